@@ -104,7 +104,7 @@ def sample_clevr(count: int, objects: tuple[int, int] = (3, 6)) -> Layout:
         floor=torch.full((count, 3), 0.8),
     )
 
-# %% ../../nbs/datasets/04_clevr.ipynb #76ff756b
+# %% ../../nbs/datasets/04_clevr.ipynb #1a853dc3
 def vary(layout: Layout, share: float = 0.5) -> Layout:
     varied = torch.rand(len(layout.zoom)) < share
 
@@ -119,7 +119,7 @@ def vary(layout: Layout, share: float = 0.5) -> Layout:
         layout,
         radius=wobble(layout.radius, 0.8, 1.12),
         colour=torch.where(repaint[..., None], any_colour, layout.colour),
-        zoom=wobble(layout.zoom, 0.85, 1.55),
+        zoom=wobble(layout.zoom, 0.85, 1.45),
         lamp_gain=wobble(layout.lamp_gain, 0.7, 1.4),
         floor=wobble(layout.floor, 0.94, 1.06)
         * wobble(torch.ones_like(layout.floor[:, :1]), 0.7, 1.2),
