@@ -20,7 +20,7 @@ from ..core.pictures import read_picture, resize_labels
 from ..core.sample import Sample, Samples
 from .scores import ari, boundary_f, contingency, foreground_ari, mean_iou, recall
 
-# %% ../../nbs/metrics/02_evaluation.ipynb #76099099
+# %% ../../nbs/metrics/02_evaluation.ipynb #8fdb26de
 @dataclass(frozen=True)
 class Rules:
     raw: bool = False
@@ -56,7 +56,7 @@ def score_labels(truth: Tensor, found: Tensor, protocol: str = "standard") -> di
         "recall": recall(table),
         "boundf": boundary_f(truth, found, table),
     }
-    counted = truth.flatten(1).any(1) | rules.background
+    counted = (truth > 0).flatten(1).any(1) | rules.background
     return {name: values[counted] for name, values in scores.items()}
 
 
