@@ -17,7 +17,7 @@ from ..core.colour import tint
 from ..core.grids import model_grid, unit_length
 from .instructions import transform_points
 
-# %% ../../nbs/slots/02_augmentation.ipynb #08cd1158
+# %% ../../nbs/slots/02_augmentation.ipynb #93370ce2
 CLEVR_VIEW = 192 / (320 * 240) ** 0.5
 Extent = tuple[float, float]  # half the picture's width and height, in view coordinates
 
@@ -53,7 +53,7 @@ def augment(images: Tensor, instructions: Tensor, view: float, side: int) -> Ten
     colours = look_up(images, source, extent_of(images.shape[2], images.shape[3], view))
     return recolour(colours, instructions).mT.unflatten(2, (side, side))
 
-# %% ../../nbs/slots/02_augmentation.ipynb #b96ac937
+# %% ../../nbs/slots/02_augmentation.ipynb #ce43d1c8
 @dataclass(frozen=True)
 class Targets:
     """The colours that a decoder should give at some points."""
@@ -88,7 +88,9 @@ def sample_targets(
     strata = (
         torch.arange(count, device=images.device) + jitter
     ) / count  # one draw from each slice
-    index = torch.searchsorted(chance.cumsum(1), strata.flatten(1)).clamp(max=height * width - 1)
+    rows = chance.view(batch, height, width).cumsum(2)  # torch 2.11 cannot compile one long cumsum
+    running = rows + F.pad(rows[:, :-1, -1:].cumsum(1), (0, 0, 1, 0))
+    index = torch.searchsorted(running.flatten(1), strata.flatten(1)).clamp(max=height * width - 1)
 
     grid = cell_centres(height, width, extent_of(height, width, view), images.device)
     points = grid[index].chunk(2, 1)

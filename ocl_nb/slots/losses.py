@@ -35,12 +35,12 @@ def round_trip(
     restored = manipulate(edited, inverse(instructions))
     return edited, (restored - slots.detach()).square().mean()
 
-# %% ../../nbs/slots/08_losses.ipynb #ccc086de
+# %% ../../nbs/slots/08_losses.ipynb #29c6fe64
 def maturity_at(progress: Tensor) -> Tensor:
     return ((progress - 0.15) / 0.3).clamp(0, 1)
 
 
-def untidiness(masks: Tensor, targets: Targets) -> Tensor:
+def untidiness(masks: Tensor, targets: Targets, share_cost: Tensor | float) -> Tensor:
     """The penalty on `masks` (B, K, P), of which the first is the background's."""
     claimed, shared = 1 - masks[:, 0], 1 - masks.square().sum(1)
-    return ((2e-4 * claimed + 5e-4 * shared) * targets.weights).mean()
+    return ((2e-4 * claimed + share_cost * shared) * targets.weights).mean()

@@ -34,7 +34,7 @@ from .manipulation import SlotManip
 from .picking import pick_slots
 from .presets import SlotAugSettings
 
-# %% ../../nbs/slots/11_model.ipynb #b569fb2b
+# %% ../../nbs/slots/11_model.ipynb #9f015387
 class SlotAug(Model):
     architecture = "slotaug"
     settings: SlotAugSettings
@@ -91,7 +91,7 @@ class SlotAug(Model):
             losses[name] = reconstruction_error(colours, targets)
             total = total + losses[name]
             if s.framed:
-                total = total + maturity * untidiness(masks, targets) / 2
+                total = total + maturity * untidiness(masks, targets, s.share_cost) / 2
         return {"loss": total, **losses}
 
     def extent(self, height: int, width: int) -> Extent:

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['Stepper']
 
-# %% ../../nbs/training/03_step.ipynb #b1b3aa3d
+# %% ../../nbs/training/03_step.ipynb #68cba8b1
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -19,7 +20,7 @@ from ..core.sample import Sample
 from .optimiser import Optimiser
 from .plan import Plan
 
-# %% ../../nbs/training/03_step.ipynb #593792b2
+# %% ../../nbs/training/03_step.ipynb #48395673
 class Stepper:
     """Call it with a step's number to take that step. It answers with the model's losses."""
 
@@ -29,6 +30,8 @@ class Stepper:
         self.optimiser = Optimiser(model.parameter_groups(), plan)
         self.progress = torch.zeros((), device=self.device)
         self.loss = torch.compile(model.loss, dynamic=False) if plan.compile else model.loss
+        if plan.compile:  # its tips on speed are for the model's author, not for the user
+            warnings.filterwarnings("ignore", category=UserWarning, module="torch._inductor")
         self.graph: torch.cuda.CUDAGraph | None = None
         if plan.cuda_graph and self.device.type == "cuda":
             self._capture()

@@ -11,7 +11,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-# %% ../../nbs/zoo/02_cards.ipynb #1b077678
+# %% ../../nbs/zoo/02_cards.ipynb #10408129
 WEIGHTS = Path(str(files("ocl_nb"))) / "weights"
 
 
@@ -24,11 +24,11 @@ def describe(card: dict[str, Any]) -> str:
     """A card in a few lines of plain text."""
     lines = [
         card["about"],
-        f"trained by `{card['command']}` at commit {card['commit']}",
+        f"trained by `{card['command']}`",
+        f"at commit {card['commit']}",
         f"{card['plan']['steps']:,} steps in {card['seconds'] / 60:.1f} minutes on {card['hardware']}",
     ]
     for data, scores in card["scores"].items():
-        shown = {name: value for name, value in scores.items() if name != "pictures"}
         values = [
             f"{k} {v:.1e}" if k == "mse" else f"{k} {v:.3f}"
             for k, v in scores.items()
