@@ -53,7 +53,7 @@ def augment(images: Tensor, instructions: Tensor, view: float, side: int) -> Ten
     colours = look_up(images, source, extent_of(images.shape[2], images.shape[3], view))
     return recolour(colours, instructions).mT.unflatten(2, (side, side))
 
-# %% ../../nbs/slots/02_augmentation.ipynb #ce43d1c8
+# %% ../../nbs/slots/02_augmentation.ipynb #460befeb
 @dataclass(frozen=True)
 class Targets:
     """The colours that a decoder should give at some points."""
@@ -88,9 +88,7 @@ def sample_targets(
     strata = (
         torch.arange(count, device=images.device) + jitter
     ) / count  # one draw from each slice
-    rows = chance.view(batch, height, width).cumsum(2)  # torch 2.11 cannot compile one long cumsum
-    running = rows + F.pad(rows[:, :-1, -1:].cumsum(1), (0, 0, 1, 0))
-    index = torch.searchsorted(running.flatten(1), strata.flatten(1)).clamp(max=height * width - 1)
+    index = _pixels_at(strata.flatten(1), chance.view(batch, height, width))
 
     grid = cell_centres(height, width, extent_of(height, width, view), images.device)
     points = grid[index].chunk(2, 1)
@@ -100,3 +98,16 @@ def sample_targets(
     return Targets(points[0], colours[0], weights[0]), Targets(
         moved, recolour(colours[1], instructions), weights[1]
     )
+
+# %% ../../nbs/slots/02_augmentation.ipynb #33b97580
+def _pixels_at(quantiles: Tensor, chance: Tensor) -> Tensor:
+    """The pixel (B, P) at which the running total of `chance` (B, H, W) passes each quantile.
+
+    The row is found first, and then the column: torch 2.11 cannot compile one long cumsum.
+    """
+    row_totals = chance.sum(2)
+    before_row = row_totals.cumsum(1) - row_totals
+    row = (before_row[:, None, 1:] <= quantiles[..., None]).sum(2)
+    along = chance.cumsum(2).gather(1, row[..., None].expand(-1, -1, chance.shape[2] - 1))
+    column = (along <= (quantiles - before_row.gather(1, row))[..., None]).sum(2)
+    return row * chance.shape[2] + column

@@ -11,7 +11,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-# %% ../../nbs/zoo/02_cards.ipynb #10408129
+# %% ../../nbs/zoo/02_cards.ipynb #e990fbef
 WEIGHTS = Path(str(files("ocl_nb"))) / "weights"
 
 
@@ -26,7 +26,7 @@ def describe(card: dict[str, Any]) -> str:
         card["about"],
         f"trained by `{card['command']}`",
         f"at commit {card['commit']}",
-        f"{card['plan']['steps']:,} steps in {card['seconds'] / 60:.1f} minutes on {card['hardware']}",
+        f"{card['plan']['steps']:,} steps in {card['seconds']:.0f} s on {card['hardware']}",
     ]
     for data, scores in card["scores"].items():
         values = [
