@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SlotAug']
 
-# %% ../../nbs/slots/11_model.ipynb #6e8ab548
+# %% ../../nbs/slots/11_model.ipynb #da56dcb9
 from dataclasses import replace
 
 import torch
@@ -25,16 +25,16 @@ from ocl_nb.slots.augmentation import (
     sample_targets,
     whole_targets,
 )
-from .decoders import BroadcastDecoder, Drawings, FramedDecoder, mix
+from .decoders import BroadcastDecoder, FramedDecoder, mix
 from .encoders import Encoder, Features, plain_backbone, strided_backbone
 from .frames import FramedAttention
 from .instructions import Ranges, calibrate, identity_like, sample_instructions
-from .losses import maturity_at, reconstruction_error, round_trip, untidiness
+from .losses import blending, maturity_at, reconstruction_error, round_trip, untidiness
 from .manipulation import SlotManip
 from .picking import pick_slots
 from .presets import SlotAugSettings
 
-# %% ../../nbs/slots/11_model.ipynb #9f015387
+# %% ../../nbs/slots/11_model.ipynb #e5f89deb
 class SlotAug(Model):
     architecture = "slotaug"
     settings: SlotAugSettings
@@ -87,11 +87,16 @@ class SlotAug(Model):
 
         total = self.cycle_weight * losses.get("cycle", 0)
         for name, (slots, targets) in states.items():
-            colours, masks = self.decode(slots, binding.alive, targets.points, extent)
+            drawn = self.decoder(slots, targets.points, extent).only(binding.alive)
+            colours, masks = mix(drawn)
             losses[name] = reconstruction_error(colours, targets)
             total = total + losses[name]
             if s.framed:
-                total = total + maturity * untidiness(masks, targets, s.share_cost) / 2
+                total = total + maturity * untidiness(masks, targets) / 2
+            if s.blend_cost:
+                total = total + maturity * s.blend_cost * blending(
+                    masks, drawn.colours, colours, targets
+                )
         return {"loss": total, **losses}
 
     def extent(self, height: int, width: int) -> Extent:
@@ -119,17 +124,6 @@ class SlotAug(Model):
             noise = torch.randn(self.settings.slots, self.settings.slot_width)
         noise = noise.to(self.device).expand(len(images), -1, -1)
         return self.attention(self.encode(images.to(self.device)), noise)
-
-    def decode(
-        self, slots: Tensor, alive: Tensor, points: Tensor, extent: Extent
-    ) -> tuple[Tensor, Tensor]:
-        """Colours (B, P, 3) and masks (B, K, P) at `points` (B, P, 2)."""
-        drawn, on = self.decoder(slots, points, extent), alive[..., None]
-        return mix(
-            Drawings(
-                drawn.colours, torch.where(on, drawn.logits, -1e4), torch.where(on, drawn.shade, 1)
-            )
-        )
 
     @torch.no_grad()
     def draw(self, binding: Binding, height: int, width: int) -> tuple[Tensor, Tensor]:

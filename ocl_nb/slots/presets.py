@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from .augmentation import CLEVR_VIEW
 
-# %% ../../nbs/slots/10_presets.ipynb #f23fce27
+# %% ../../nbs/slots/10_presets.ipynb #bc8fb592
 @dataclass(frozen=True)
 class SlotAugSettings:
     framed: bool = False  # True: the strided encoder, slots with frames and their decoder
@@ -31,9 +31,9 @@ class SlotAugSettings:
     stride: int = 1
     blocks: int = 3
     seed_radius: float = 0.35
-    pixels: int = 1024  # sampled from the reference, and as many from the augmentation
+    pixels: int = 768  # sampled from the reference, and as many from the augmentation
     nearest: float = 0.375  # the share of them that each slot draws
-    share_cost: float = 5e-4  # the penalty on a pixel that several masks share
+    blend_cost: float = 0.0  # the weight of the penalty on mixing different colours
     grain: float = 0.0  # the most noise that is added to the encoder's input in training
 
 
@@ -57,7 +57,7 @@ FAST_TETROMINOES = replace(
     view=1.0,
     side=35,
     slots=4,
-    share_cost=5e-3,
+    blend_cost=0.2,
     slot_width=64,
     encoder_width=64,
     decoder_width=128,
