@@ -20,7 +20,7 @@ from .edits import Edit, Point
 from .filters import blur, fill, grow, shrink
 from .layers import Box, Layer, Painter, composite
 
-# %% ../../nbs/editing/04_cutouts.ipynb #3af6059e
+# %% ../../nbs/editing/04_cutouts.ipynb #15c87288
 class Original:
     """A picture (3, H, W) in bytes, its labels (H, W), and the painter of its objects."""
 
@@ -63,7 +63,7 @@ def _centres(labels: np.ndarray) -> dict[int, Point]:
             )
     return centres
 
-# %% ../../nbs/editing/04_cutouts.ipynb #606b6c1b
+# %% ../../nbs/editing/04_cutouts.ipynb #c41a1271
 @dataclass(frozen=True, eq=False)
 class Plate:
     """The part `box` of the picture, with some objects lifted out."""
@@ -104,10 +104,12 @@ def lift(original: Original, lifted: frozenset[int]) -> Plate:
     rough = (picture - blur(picture, 1)).mean(0)[floor]
     grain = 1.5 * rough.abs().median() if len(rough) else 0.0
     noise = torch.randn(box.size, generator=torch.Generator().manual_seed(0))
-    feathered = torch.maximum(hole.float(), blur(hole.float(), fringe // 2) * ~others)
+    deep = blur(((0.96 - shade.mean(0)) / 0.08).clamp(0, 1), fringe)  # too sharp to divide out
+    feathered = torch.maximum(deep, blur(hole.float(), fringe // 2)) * ~grow(others, fringe // 2)
+    feathered = torch.maximum(hole.float(), feathered)
     return Plate(box, torch.lerp(unshaded, empty + grain * noise * on_floor, feathered), shade)
 
-# %% ../../nbs/editing/04_cutouts.ipynb #e2a320b2
+# %% ../../nbs/editing/04_cutouts.ipynb #3dc5155f
 def cut_out(original: Original, label: int) -> Layer:
     """An object's layer, with the picture's own colours, outline and shadow."""
     layer, plate, fringe = (

@@ -5,39 +5,44 @@
 # %% auto #0
 __all__ = ['NEUTRAL', 'Editor']
 
-# %% ../../nbs/editing/07_editor.ipynb #5a438bb1
+# %% ../../nbs/editing/07_editor.ipynb #f1f6adcd
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from PIL import Image, ImageDraw, ImageFont
 
 from ..viz.figures import sheet
-from ..viz.widgets import Explorer
+from ..viz.widgets import Explorer, is_static
 
 if TYPE_CHECKING:
     from ocl_nb.editing.scene import Scene
 
-# %% ../../nbs/editing/07_editor.ipynb #c39cbfc7
+# %% ../../nbs/editing/07_editor.ipynb #274457e9
 NEUTRAL = {"right": 0, "down": 0, "scale": 1.0, "hue": 0, "saturation": 1.0, "state": "shown"}
 
 
 class Editor(Explorer):
-    def __init__(self, scene: "Scene", steps: int = 40) -> None:
-        """The sliders that move an object cross the picture in about `steps` steps each way."""
+    def __init__(self, scene: "Scene") -> None:
         self.start = scene
         self.targets: dict[str, Any] = {str(i + 1): thing for i, thing in enumerate(scene.objects)}
         self.targets["background"] = "background"
         self.positions: dict[str, dict[str, Any]] = {}
         self.selected = next(iter(self.targets))
         height, width = scene.ids.shape
-        stride, fine = max(1, width // steps), steps >= 20
+        fine = not is_static()  # a stored page holds a frame for every position
+        stride = max(1, width // 160) if fine else max(1, width // 8)
+        across, down = (
+            (side if fine else side // 3) // stride * stride for side in (width, height)
+        )
+        for thing in scene.objects:
+            scene.original.cutout(thing.id)  # now, so that no drag has to wait for it
         super().__init__(
             self._draw,
             start=NEUTRAL,
             alt="The picture, with sliders that move, resize and recolour its objects",
             object=list(self.targets),
-            right=range(-(width // stride) * stride, width + 1, stride),
-            down=range(-(height // stride) * stride, height + 1, stride),
+            right=range(-across, across + 1, stride),
+            down=range(-down, down + 1, stride),
             scale=[n / 10 for n in range(3, 26)] if fine else [0.6, 1.0, 1.5, 2.0],
             hue=range(-180, 181, 10 if fine else 60),
             saturation=[n / 10 for n in range(21)] if fine else [0.0, 0.5, 1.0, 2.0],

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['redraw', 'retouch']
 
-# %% ../../nbs/editing/05_rendering.ipynb #380c11c8
+# %% ../../nbs/editing/05_rendering.ipynb #e1134ec0
 from collections.abc import Mapping
 
 import torch
@@ -13,7 +13,7 @@ from torch import Tensor
 
 from .cutouts import Original
 from .edits import Edit
-from .layers import Box, Layer, composite, warp
+from .layers import Box, Layer, composite, warp, warp_picture
 
 # %% ../../nbs/editing/05_rendering.ipynb #f1d70b47
 def redraw(original: Original, edits: Mapping[int, Edit]) -> Tensor:
@@ -28,7 +28,7 @@ def redraw(original: Original, edits: Mapping[int, Edit]) -> Tensor:
         return composite(torch.ones(original.picture.shape), layers)
     return composite(painter.background(edits[0]) if 0 in edits else original.background, layers)
 
-# %% ../../nbs/editing/05_rendering.ipynb #3f9b2e0d
+# %% ../../nbs/editing/05_rendering.ipynb #1e21d37f
 def retouch(original: Original, edits: Mapping[int, Edit]) -> tuple[Tensor, Tensor]:
     """The edited picture (3, H, W) in bytes, and its labels (H, W)."""
     totals = {label: edits.get(label, Edit()) for label in original.centres}
@@ -36,38 +36,31 @@ def retouch(original: Original, edits: Mapping[int, Edit]) -> tuple[Tensor, Tens
     staying = [label for label in totals if label not in lifted]
     canvas, labels = _without(original, lifted, staying)
     if 0 in edits:
-        canvas = _edit_background(canvas, edits[0])
+        canvas = (
+            torch.ones_like(canvas)
+            if edits[0].removed
+            else edits[0].recolour(warp_picture(canvas, edits[0]))
+        )
 
     for label in staying:
         if totals[label].recolours:
             cutout = original.cutout(label)
             box = cutout.box & original.frame
-            colour, there = box.view(cutout.rgb, cutout.box), box.view(labels)
+            change = box.view(_recoloured(cutout, totals[label]) - cutout.rgb, cutout.box)
+            there = box.view(labels)
             share = box.view(cutout.alpha, cutout.box) * ((there == 0) | (there == label))
-            box.view(canvas).addcmul_(totals[label].recolour(colour) - colour, share)
+            box.view(canvas).addcmul_(change, share)
 
     placed = {k: _placed(original, k, totals[k]) for k in sorted(lifted) if not totals[k].removed}
     for layer in placed.values():
         assert layer.shade is not None
         layer.box.view(canvas).mul_(torch.where(layer.box.view(labels) == 0, layer.shade, 1))
 
-    covered = torch.zeros(labels.shape)
-    depths = {k: original.layer(k).depth for k in staying} | {k: v.depth for k, v in placed.items()}
-    for label in sorted(depths, key=lambda label: (-depths[label], label)):
-        if label in placed:
-            layer = placed[label]
-            box, alpha = layer.box, layer.alpha
-            box.view(covered).lerp_(torch.ones(()), alpha)
-        elif _touches(original.layer(label), covered):
-            layer = _placed(original, label, totals[label])
-            box, alpha = layer.box, layer.alpha * layer.box.view(covered)
-        else:
-            continue
-        box.view(canvas).lerp_(layer.rgb, alpha)
-        box.view(labels).masked_fill_((layer.alpha > 0.5) & (box.view(covered) > 0.5), label)
+    if placed:
+        _put_back(original, placed, staying, totals, canvas, labels)
     return canvas.clamp_(0, 1).mul_(255).round_().byte(), labels
 
-# %% ../../nbs/editing/05_rendering.ipynb #f210030e
+# %% ../../nbs/editing/05_rendering.ipynb #679a08bc
 def _without(
     original: Original, lifted: frozenset[int], staying: list[int]
 ) -> tuple[Tensor, Tensor]:
@@ -85,24 +78,59 @@ def _without(
     return canvas, labels
 
 
-def _edit_background(canvas: Tensor, edit: Edit) -> Tensor:
-    if edit.removed:
-        return torch.ones_like(canvas)
-    frame = Box.of(canvas)
-    middle = (frame.right - 1) / 2, (frame.bottom - 1) / 2
-    return edit.recolour(warp(canvas, frame, edit, middle, frame, edge="border")[0])
+def _put_back(
+    original: Original,
+    placed: dict[int, Layer],
+    staying: list[int],
+    totals: dict[int, Edit],
+    canvas: Tensor,
+    labels: Tensor,
+) -> None:
+    """Paint the `placed` layers over `canvas` and `labels`, behind any nearer staying object."""
+    frame = (
+        Box.around(torch.cat([layer.box.corners() for layer in placed.values()])) & original.frame
+    )
+    under, top = frame.view(canvas), torch.zeros(frame.size, dtype=labels.dtype)
+    paint, covered = torch.zeros_like(under), torch.zeros(frame.size)  # premultiplied
+    depths = {k: original.layer(k).depth for k in staying} | {k: v.depth for k, v in placed.items()}
+    for label in sorted(depths, key=lambda label: (-depths[label], label)):
+        if label not in placed and not _touches(original.layer(label), covered, frame):
+            continue
+        layer = placed.get(label) or _placed(original, label, totals[label])
+        if (box := layer.box & frame).empty:
+            continue
+        rgb, alpha = box.view(layer.rgb, layer.box), box.view(layer.alpha, layer.box)
+        cover = box.view(covered, frame)
+        if label in placed:
+            box.view(paint, frame).lerp_(rgb, alpha)
+            cover.lerp_(torch.ones(()), alpha)
+        else:  # let the canvas show through, less the floor that is mixed into this outline
+            box.view(paint, frame).lerp_(cover * (rgb - box.view(under, frame)), alpha)
+            cover.mul_(1 - alpha)
+        box.view(top, frame).masked_fill_(alpha > 0.5, label if label in placed else 0)
+    under.mul_(1 - covered).add_(paint)
+    frame.view(labels).copy_(torch.where(top > 0, top, frame.view(labels)))
 
 
 def _placed(original: Original, label: int, edit: Edit) -> Layer:
     """An object's cutout after its edit, cut to the picture."""
     cutout, centre = original.cutout(label), original.centres[label]
     assert cutout.shade is not None
-    colour = edit.recolour(cutout.rgb) * cutout.alpha  # premultiplied, so outlines mix correctly
+    colour = _recoloured(cutout, edit) * cutout.alpha  # premultiplied, so outlines mix correctly
     maps = torch.cat([colour, cutout.alpha[None], cutout.shade - 1])
     maps, box = warp(maps, cutout.box, edit, centre, original.frame)
     depth = original.painter.depth(label, edit, centre)
     return Layer(box, maps[:3] / maps[3].clamp(min=1e-6), maps[3], depth, maps[4:] + 1)
 
 
-def _touches(layer: Layer, covered: Tensor) -> bool:
-    return bool((layer.box.take(covered) * layer.alpha).gt(0.01).any())
+def _recoloured(cutout: Layer, edit: Edit) -> Tensor:
+    """A cutout's colours after `edit`. Most of its box is shadow, which needs no tinting."""
+    if not edit.recolours:
+        return cutout.rgb
+    colour, solid = cutout.rgb.clone(), cutout.alpha > 1e-3
+    colour[:, solid] = edit.recolour(colour[:, solid])
+    return colour
+
+
+def _touches(layer: Layer, covered: Tensor, frame: Box) -> bool:
+    return bool((layer.box.take(covered, frame) * layer.alpha).gt(0.01).any())

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from ..core.devices import has_bf16
 from .plan import Plan
 
-# %% ../../nbs/training/02_optimiser.ipynb #6430d1f1
+# %% ../../nbs/training/02_optimiser.ipynb #7e733663
 def orthogonalise(matrices: Tensor) -> Tensor:
     """Roughly U V^T for each of the wide `matrices` (M, rows, columns)."""
     x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-20)
@@ -27,7 +27,7 @@ def orthogonalise(matrices: Tensor) -> Tensor:
         )
     return x.float()
 
-# %% ../../nbs/training/02_optimiser.ipynb #c3022f79
+# %% ../../nbs/training/02_optimiser.ipynb #9496fb44
 class Optimiser:
     """Clips each group's gradient, then steps. Muon takes the matrices with both sides >= 32."""
 
@@ -44,6 +44,7 @@ class Optimiser:
             for p in parameters
             if plan.muon_rate and p.ndim > 1 and min(len(p), p[0].numel()) >= 32
         }
+        self.streams: dict[torch.Size, torch.cuda.Stream] = defaultdict(torch.cuda.Stream)
         rest = [p for p in parameters if p not in self.momenta]
         self.adam = torch.optim.AdamW(
             rest,
@@ -86,10 +87,17 @@ class Optimiser:
         for parameter, direction in zip(gradients, ahead, strict=True):
             weight = _as_wide(parameter)
             by_shape[weight.shape].append((weight, _as_wide(direction)))
-        for pairs in by_shape.values():
-            weights, directions = zip(*pairs, strict=True)
-            steps = orthogonalise(torch.stack(directions)) * self.muon_rate
-            torch._foreach_sub_(list(weights), steps.unbind())
+        main = torch.cuda.current_stream() if self.muon_rate.is_cuda else None
+        for shape, pairs in by_shape.items():
+            if main:  # each stack is too small to fill a GPU, so they run side by side
+                self.streams[shape].wait_stream(main)
+            with torch.cuda.stream(self.streams[shape] if main else None):
+                weights, directions = zip(*pairs, strict=True)
+                steps = orthogonalise(torch.stack(directions)) * self.muon_rate
+                torch._foreach_sub_(list(weights), steps.unbind())
+        if main:
+            for shape in by_shape:
+                main.wait_stream(self.streams[shape])
 
 
 def _as_wide(tensor: Tensor) -> Tensor:

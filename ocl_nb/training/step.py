@@ -20,7 +20,7 @@ from ..core.sample import Sample
 from .optimiser import Optimiser
 from .plan import Plan
 
-# %% ../../nbs/training/03_step.ipynb #48395673
+# %% ../../nbs/training/03_step.ipynb #86e6b55b
 class Stepper:
     """Call it with a step's number to take that step. It answers with the model's losses."""
 
@@ -59,8 +59,10 @@ class Stepper:
             self(0)["loss"].item()  # compiles, and warms the caches
             start, count = time.perf_counter(), 0
             while count < 2 or time.perf_counter() - start < patience:
-                self(count % self.plan.steps)["loss"].item()
-                count += 1
+                for _ in range(1 + count // 4):  # waiting after every step would idle a GPU
+                    losses = self(count % self.plan.steps)
+                    count += 1
+                losses["loss"].item()
             return (time.perf_counter() - start) / count
 
     def _step(self) -> dict[str, Tensor]:

@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+TORCH := 2.13.0
+READY := .venv/.ready
+
+.PHONY: demo lab test check export refresh
+
+demo: $(READY)  ## take a picture apart, and edit one of its objects
+	$(BIN)/python -m ocl_nb.cli.demo data/clevr/000.png demo/demo.png
+
+lab: $(READY)  ## open the tour in JupyterLab
+	$(BIN)/jupyter lab nbs/index.ipynb
+
+test: $(READY)  ## the quick checks
+	$(BIN)/python tests/tools/export.py --check
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy ocl_nb
+	$(BIN)/lint-imports
+	$(BIN)/python tests/tools/notebooks.py
+	$(BIN)/pytest
+
+check: $(READY)  ## the slow checks: installs, the browser, the notebooks' long cells
+	command -v chromium >/dev/null || $(BIN)/playwright install chromium
+	$(BIN)/python tests/tools/notebooks.py --slow
+	$(BIN)/pytest -m slow
+
+export: $(READY)  ## write ocl_nb/ from the notebooks
+	$(BIN)/python tests/tools/export.py
+
+refresh: export  ## run the notebooks (all, or NBS="...") and store their outputs
+	$(BIN)/python tests/tools/refresh.py $(NBS)
+
+# On Linux, plain torch brings gigabytes of CUDA. With no GPU, take the CPU build: from pip's own
+# sources if they have it, and otherwise from PyTorch's index.
+$(READY): pyproject.toml
+	$(PYTHON) -m venv .venv
+	if [ "$$(uname)" = Linux ] && ! nvidia-smi >/dev/null 2>&1; then \
+	  $(BIN)/pip install -q torch==$(TORCH)+cpu 2>/dev/null || \
+	  $(BIN)/pip install -q torch==$(TORCH) --index-url https://download.pytorch.org/whl/cpu; \
+	fi
+	$(BIN)/pip install -q torch==$(TORCH) -e ".[dev]"
+	touch $@

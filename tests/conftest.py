@@ -1,0 +1,33 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import ocl_nb
+
+ROOT = Path(__file__).parents[1]
+PICTURE = ROOT / "data" / "clevr" / "000.png"
+
+
+def shared_samples(name):
+    """Files that are not ours to commit. They lie beside the checkout, if anywhere."""
+    path = ROOT.parent / "shared" / "samples" / name
+    if not path.exists():
+        pytest.skip(f"{path} is absent")
+    return path
+
+
+def cli(*arguments, **options):
+    command = [sys.executable, "-m", "ocl_nb", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, cwd=ROOT, **options)
+
+
+@pytest.fixture(scope="session")
+def model():
+    return ocl_nb.load("slotaug-clevr", "cpu")
+
+
+@pytest.fixture(scope="session")
+def scene(model):
+    return model.parse(PICTURE)

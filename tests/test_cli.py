@@ -1,0 +1,116 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from conftest import PICTURE, ROOT, cli
+from PIL import Image
+
+from ocl_nb.cli.commands import main
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+def test_help_and_models_load_no_torch():
+    script = (
+        "import sys; from ocl_nb.cli.commands import main;"
+        "main(['--help'], standalone_mode=False); main(['models'], standalone_mode=False);"
+        "assert 'torch' not in sys.modules"
+    )
+    output = subprocess.check_output([sys.executable, "-c", script], text=True, cwd=ROOT)
+    assert "slotaug-clevr" in output and "slotaug-tetrominoes" in output
+
+
+def test_training_needs_no_notebook_library(tmp_path):
+    script = (
+        "import sys; sys.modules.update(nbdev=None, ipywidgets=None, IPython=None);"
+        "from ocl_nb.cli.commands import main;"
+        "main(['train', 'slotaug-tetrominoes', '--steps', '1', '-o', sys.argv[1]])"
+    )
+    subprocess.run([sys.executable, "-c", script, tmp_path], check=True, cwd=ROOT)
+    names = {path.name for path in tmp_path.iterdir()}
+    assert names == {"checkpoint.safetensors", "run.json", "curves.png", "validation.png"}
+
+
+def test_edit_is_the_python_edit(tmp_path, scene):
+    out = tmp_path / "new folder" / "out.png"
+    options = "--at", "127,129", "--move", "-40,15", "--scale", "1.3", "--hue", "-120"
+    assert run("edit", PICTURE, *options, "-o", out).exit_code == 0
+    expected = scene.edit((127, 129), move=(-40, 15), scale=1.3, hue=-120).render()
+    assert np.array_equal(Image.open(out), expected)
+
+
+def test_remove_several(tmp_path, scene):
+    out = tmp_path / "out.png"
+    run("edit", PICTURE, "--at", "127,129", "--at", "244,95", "--remove", "-o", out)
+    assert np.array_equal(Image.open(out), scene.remove([(127, 129), (244, 95)]).render())
+
+
+def test_segment_keeps_going_and_keeps_names_apart(tmp_path, scene):
+    (tmp_path / "other").mkdir()
+    twin = shutil.copy(PICTURE.with_name("002.png"), tmp_path / "other" / "000.png")
+    result = run("segment", PICTURE, tmp_path / "missing.png", twin, "-o", tmp_path / "out")
+    assert result.exit_code == 1 and "missing.png" in result.stderr
+
+    first, second = (
+        json.loads((tmp_path / "out" / f"{n}.json").read_text()) for n in ("000", "000-2")
+    )
+    assert (first["picture"], second["picture"]) == (str(PICTURE), str(twin))
+    assert np.array_equal(Image.open(tmp_path / "out" / "000_labels.png"), scene.labels)
+    assert [thing["area"] for thing in first["objects"]] == [thing.area for thing in scene.objects]
+
+
+def test_evaluate_prints_json():
+    scores = json.loads(run("evaluate", "slotaug-clevr", "--data", PICTURE.parent, "--json").stdout)
+    assert list(scores) == ["pictures", "ari", "fg_ari", "miou", "recall", "boundf", "mse"]
+    assert scores["pictures"] == 4 and scores["miou"] > 0.95
+
+
+@pytest.fixture
+def bad_files(tmp_path):
+    (tmp_path / "text.png").write_text("not a picture")
+    (tmp_path / "cut.png").write_bytes(PICTURE.read_bytes()[:5000])
+    (tmp_path / "empty").mkdir()
+    Image.fromarray(np.full((8, 8), np.nan, np.float32)).save(tmp_path / "nan.tiff")
+    shutil.copy(PICTURE, tmp_path / "good.png")
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("edit gone.png --at 1,1 -o out.png", "gone.png: No such file"),
+        ("edit text.png --at 1,1 -o out.png", "text.png: it is not a picture"),
+        ("edit cut.png --at 1,1 -o out.png", "cut.png: image file is truncated"),
+        ("edit empty --at 1,1 -o out.png", "empty: Is a directory"),
+        ("edit nan.tiff --at 1,1 -o out.png", "nan.tiff has NaN"),
+        ("edit good.png --at 10,230 -o out.png", "no object at (10, 230)"),
+        ("edit good.png --at 900,5 -o out.png", "outside the 320x240 picture"),
+        ("edit good.png --at nan,5 -o out.png", "finite"),
+        ("edit good.png --at 127,129 --scale 0 -o out.png", "scale must be above zero"),
+        ("edit good.png --at 127,129 -o out.txt", "must end in .png"),
+        ("edit good.png --at 127,129 -o good.png/out.png", "Cannot write"),
+        ("edit good.png --at 127,129 --model nope -o out.png", "no model 'nope'"),
+        ("edit good.png --at 127,129 --model empty -o out.png", "no model 'empty'"),
+        ("evaluate slotaug-clevr --data empty", "no pictures in empty"),
+        ("evaluate slotaug-clevr --data good.png", "neither a folder"),
+        ("train nope -o out", "no recipe 'nope'"),
+        ("train slotaug-clevr -o out --data nope", "nope is not a folder"),
+        ("train slotaug-clevr -o .", "neither a run nor an empty folder"),
+    ],
+)
+def test_bad_input_gets_one_sentence(bad_files, monkeypatch, command, cause):
+    monkeypatch.chdir(bad_files)
+    result = run(*command.split())
+    assert result.exit_code == 1 and cause in result.stderr
+    assert len(result.stderr.splitlines()) == 1 and not list(bad_files.glob("out*"))
+
+
+def test_a_real_process_exits_with_the_error():
+    result = cli("edit", PICTURE, "--at", "12", "-o", "unused.png")
+    assert result.returncode == 2 and "two numbers with a comma" in result.stderr

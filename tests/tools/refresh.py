@@ -1,0 +1,54 @@
+"""Run notebooks (those named, or all) and store their outputs, with sliders pre-rendered."""
+
+import base64
+import io
+import os
+import sys
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+from PIL import Image
+
+NBS = Path(__file__).parents[2] / "nbs"
+SKIP = "skip-execution"
+
+
+def compact(data):
+    """Keep one encoding of a figure: PNG, unless JPEG is less than half the size."""
+    if "image/png" not in data:
+        return
+    jpeg = io.BytesIO()
+    image = Image.open(io.BytesIO(base64.b64decode(data["image/png"]))).convert("RGB")
+    image.save(jpeg, "JPEG", quality=90, subsampling=0)
+    data["image/jpeg"] = base64.b64encode(jpeg.getvalue()).decode()
+    del data["image/png" if 2 * len(data["image/jpeg"]) < len(data["image/png"]) else "image/jpeg"]
+    data["text/plain"] = "<figure>"
+
+
+def refresh(path):
+    notebook = nbformat.read(path, as_version=4)
+    metadata = dict(notebook.metadata)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    for cell in code:
+        if {"#| gpu", "#| eval: false"} & set(cell.source.splitlines()):
+            cell.metadata["tags"] = [SKIP]
+    NotebookClient(notebook, resources={"metadata": {"path": path.parent}}, timeout=1800).execute()
+    for cell in code:
+        cell.metadata, cell.execution_count = {}, None
+        if "#| hide" in cell.source.splitlines():
+            cell.outputs = []
+        for output in cell.outputs:
+            compact(output.get("data", {}))
+            if "execution_count" in output:
+                output.execution_count = None
+    notebook.metadata = nbformat.from_dict(metadata)
+    nbformat.write(notebook, path)
+
+
+if __name__ == "__main__":
+    os.environ |= {"OCL_NB_STATIC": "1", "TQDM_DISABLE": "1"}
+    every = (path for path in NBS.rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts)
+    for path in [Path(name) for name in sys.argv[1:]] or sorted(every):
+        print(path, flush=True)
+        refresh(path)
