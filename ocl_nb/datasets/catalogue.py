@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GENERATORS', 'SPLITS', 'BLOCK', 'Generator', 'generate', 'open_data', 'fit', 'gather_pictures']
 
-# %% ../../nbs/datasets/08_catalogue.ipynb #aa85c44f
+# %% ../../nbs/datasets/08_catalogue.ipynb #d7bdf4ac
 import os
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
@@ -20,12 +20,14 @@ from ..core.devices import seeded
 from ..core.errors import InputError
 from ..core.pictures import resize, resize_labels
 from ..core.sample import Sample, Samples
-from .clevr import draw_clevr, sample_clevr, vary
+from .clevr import draw_clevr, sample_clevr, squared, vary
 from .folders import PictureFolder
+from .stand_ins import sample_furniture, sample_textured
 from .tetrominoes import draw_boards, sample_boards
 from .tfrecords import read_tetrominoes
+from .tracer import render
 
-# %% ../../nbs/datasets/08_catalogue.ipynb #00f90e96
+# %% ../../nbs/datasets/08_catalogue.ipynb #1fdb15ef
 @dataclass(frozen=True)
 class Generator:
     describe: Callable[[int], Any]  # a count -> a `Record` of that many scenes
@@ -35,6 +37,9 @@ class Generator:
 
 GENERATORS = {
     "clevr6": Generator(sample_clevr, draw_clevr, (240, 320)),
+    "clevr6-square": Generator(lambda n: squared(sample_clevr(n)), draw_clevr, (160, 160)),
+    "textured": Generator(sample_textured, render, (160, 160)),
+    "furniture": Generator(sample_furniture, render, (160, 160)),
     "clevr-varied": Generator(lambda n: vary(sample_clevr(n, (3, 10))), draw_clevr, (240, 320)),
     "tetrominoes": Generator(sample_boards, draw_boards, (35, 35)),
 }

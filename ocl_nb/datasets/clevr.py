@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['VOCABULARY', 'RADII', 'COLOURS', 'CAMERA', 'FOCAL_LENGTH', 'BEHIND', 'LAMPS', 'Layout', 'scatter', 'sample_clevr',
-           'vary', 'clevr_world', 'draw_clevr', 'scene_properties', 'layout_from_scene']
+           'vary', 'clevr_world', 'squared', 'draw_clevr', 'scene_properties', 'layout_from_scene']
 
 # %% ../../nbs/datasets/04_clevr.ipynb #ebfcf8f0
 import math
@@ -125,7 +125,7 @@ def vary(layout: Layout, share: float = 0.5) -> Layout:
         * wobble(torch.ones_like(layout.floor[:, :1]), 0.7, 1.2),
     )
 
-# %% ../../nbs/datasets/04_clevr.ipynb #3dcdf517
+# %% ../../nbs/datasets/04_clevr.ipynb #2f481c69
 def clevr_world(layout: Layout) -> World:
     count, places = layout.radius.shape
     constant = layout.radius.new_tensor
@@ -155,6 +155,11 @@ def clevr_world(layout: Layout) -> World:
     )
     camera = Camera(layout.camera, torch.zeros_like(layout.camera), FOCAL_LENGTH * layout.zoom)
     return World(parts, planes, lights, camera)
+
+
+def squared(layout: Layout) -> Layout:
+    """For a square picture that shows the middle 240x240 of CLEVR's frame."""
+    return replace(layout, zoom=layout.zoom * 320 / 240)
 
 
 def draw_clevr(layout: Layout, height: int = 240, width: int = 320) -> Sample:

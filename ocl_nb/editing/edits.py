@@ -5,17 +5,16 @@
 # %% auto #0
 __all__ = ['Point', 'Edit']
 
-# %% ../../nbs/editing/01_edits.ipynb #dba0675b
+# %% ../../nbs/editing/01_edits.ipynb #42987678
 import math
 from dataclasses import dataclass
 
-import torch
 from torch import Tensor
 
 from ..core.colour import tint
 from ..core.errors import InputError, require_finite, require_positive
 
-# %% ../../nbs/editing/01_edits.ipynb #8a44d25f
+# %% ../../nbs/editing/01_edits.ipynb #e8ac9695
 Point = tuple[float, float]
 
 

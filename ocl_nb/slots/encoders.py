@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from ..core.layers import mlp
 from .augmentation import Extent, cell_centres
 
-# %% ../../nbs/slots/03_encoders.ipynb #05e8d3ac
+# %% ../../nbs/slots/03_encoders.ipynb #11eb1a5d
 def plain_backbone(width: int) -> nn.Sequential:
     """Four 5x5 convolutions, with no stride."""
     layers = [nn.Conv2d(inputs, width, 5, padding=2) for inputs in (3, width, width, width)]
@@ -43,7 +43,7 @@ def strided_backbone(width: int, blocks: int, stride: int) -> nn.Sequential:
     backbone = nn.Sequential(*stem, *[Residual(width) for _ in range(blocks)])
     return backbone.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-# %% ../../nbs/slots/03_encoders.ipynb #1a04761e
+# %% ../../nbs/slots/03_encoders.ipynb #6a4bde76
 @dataclass(frozen=True)
 class Features:
     maps: Tensor  # (B, E, rows, columns), from the backbone
@@ -52,8 +52,9 @@ class Features:
 
 
 class Encoder(nn.Module):
-    def __init__(self, backbone: nn.Module, width: int) -> None:
+    def __init__(self, backbone: nn.Module, width: int, positioned: bool = True) -> None:
         super().__init__()
+        self.positioned = positioned
         self.backbone, self.position = backbone, nn.Linear(2, width)
         self.head = nn.Sequential(nn.LayerNorm(width), mlp(width, width, width))
 
@@ -61,4 +62,7 @@ class Encoder(nn.Module):
         """Encode `images` (B, 3, H, W) in [0, 1], which span `extent`."""
         maps = self.backbone((images - 0.45) * 4)
         points = cell_centres(maps.shape[2], maps.shape[3], extent, maps.device)
-        return Features(maps, self.head(maps.flatten(2).mT + self.position(points)), points)
+        tokens = (
+            maps.flatten(2).mT + self.position(points) if self.positioned else maps.flatten(2).mT
+        )
+        return Features(maps, self.head(tokens), points)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Stepper']
 
-# %% ../../nbs/training/03_step.ipynb #68cba8b1
+# %% ../../nbs/training/03_step.ipynb #acaab136
 import time
 import warnings
 from collections.abc import Iterator
@@ -14,13 +14,13 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor
 
-from ..core.devices import has_bf16, seeded
+from ..core.devices import low_precision, seeded
 from ..core.model import Model
 from ..core.sample import Sample
 from .optimiser import Optimiser
 from .plan import Plan
 
-# %% ../../nbs/training/03_step.ipynb #86e6b55b
+# %% ../../nbs/training/03_step.ipynb #a3114b61
 class Stepper:
     """Call it with a step's number to take that step. It answers with the model's losses."""
 
@@ -67,10 +67,9 @@ class Stepper:
 
     def _step(self) -> dict[str, Tensor]:
         index = torch.randint(len(self.pictures), (self.plan.batch_size,), device=self.device)
-        bf16 = self.plan.bf16 and has_bf16(self.device)
         self.model.zero_grad()
         with torch.backends.cudnn.flags(enabled=True, benchmark=True):
-            with torch.autocast(self.device.type, torch.bfloat16, bf16, cache_enabled=False):
+            with low_precision(self.device, self.plan.bf16):
                 losses = self.loss(self.pictures[index], self.progress)
             losses["loss"].backward()
         self.optimiser.step()
