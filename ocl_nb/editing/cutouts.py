@@ -63,7 +63,7 @@ def _centres(labels: np.ndarray) -> dict[int, Point]:
             )
     return centres
 
-# %% ../../nbs/editing/04_cutouts.ipynb #c41a1271
+# %% ../../nbs/editing/04_cutouts.ipynb #06a3996c
 @dataclass(frozen=True, eq=False)
 class Plate:
     """The part `box` of the picture, with some objects lifted out."""
@@ -98,13 +98,14 @@ def lift(original: Original, lifted: frozenset[int]) -> Plate:
     seen = blur(floor.float(), fringe)
     excess = ((picture + 0.02) / (empty.clamp(min=0) + 0.02) - expected) * floor
     shade = expected + shadowed * blur(excess, fringe) / (seen + 0.03)
-    shade = shade.clamp(0.1, 1.3)
+    shade = shade.clamp(0.1, 1.08)
 
     unshaded = picture / torch.lerp(torch.ones(()), shade, on_floor)
     rough = (picture - blur(picture, 1)).mean(0)[floor]
     grain = 1.5 * rough.abs().median() if len(rough) else 0.0
     noise = torch.randn(box.size, generator=torch.Generator().manual_seed(0))
-    deep = blur(((0.96 - shade.mean(0)) / 0.08).clamp(0, 1), fringe)  # too sharp to divide out
+    deep = ((0.975 - shade.mean(0)) / 0.03).clamp(0, 1)  # its edges are too sharp to divide out
+    deep = blur(grow(deep, 2 * fringe), fringe)
     feathered = torch.maximum(deep, blur(hole.float(), fringe // 2)) * ~grow(others, fringe // 2)
     feathered = torch.maximum(hole.float(), feathered)
     return Plate(box, torch.lerp(unshaded, empty + grain * noise * on_floor, feathered), shade)

@@ -14,7 +14,7 @@ from torch import Tensor
 from ..core.colour import tint
 from ..core.errors import InputError, require_finite, require_positive
 
-# %% ../../nbs/editing/01_edits.ipynb #e8ac9695
+# %% ../../nbs/editing/01_edits.ipynb #2dfa7ac5
 Point = tuple[float, float]
 
 
@@ -26,6 +26,8 @@ class Edit:
     hue: float = 0.0  # degrees
     saturation: float = 1.0
     removed: bool = False
+    shape: str | None = None  # a new one, for a model that can draw it
+    material: str | None = None
 
     def __post_init__(self) -> None:
         if len(self.move) != 2:
@@ -50,6 +52,8 @@ class Edit:
             hue=math.remainder(self.hue + other.hue, 360),
             saturation=float(self.saturation * other.saturation),
             removed=self.removed or other.removed,
+            shape=other.shape or self.shape,
+            material=other.material or self.material,
         )
 
     @property
@@ -60,6 +64,17 @@ class Edit:
     @property
     def recolours(self) -> bool:
         return max(abs(self.hue), abs(self.saturation - 1)) > 1e-6
+
+    @property
+    def restyles(self) -> bool:
+        return bool(self.shape or self.material)
+
+    @property
+    def look(self) -> "Edit":
+        """Only what changes how the object looks, and not where it is."""
+        return Edit(
+            hue=self.hue, saturation=self.saturation, shape=self.shape, material=self.material
+        )
 
     def recolour(self, rgb: Tensor) -> Tensor:
         """Apply the colour change to (3, ...) colours."""

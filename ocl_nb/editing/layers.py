@@ -99,7 +99,7 @@ class Painter(Protocol):
     def depth(self, label: int, edit: Edit, centre: Point) -> float:
         """The depth that `paint` would give the layer."""
 
-# %% ../../nbs/editing/02_layers.ipynb #347c9721
+# %% ../../nbs/editing/02_layers.ipynb #59252760
 def composite(background: Tensor, layers: Iterable[Layer], frame: Box | None = None) -> Tensor:
     """Paint `layers` over a copy of `background` (3, h, w), which covers `frame`."""
     canvas, frame = background.clone(), frame or Box.of(background)

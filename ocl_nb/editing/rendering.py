@@ -28,11 +28,13 @@ def redraw(original: Original, edits: Mapping[int, Edit]) -> Tensor:
         return composite(torch.ones(original.picture.shape), layers)
     return composite(painter.background(edits[0]) if 0 in edits else original.background, layers)
 
-# %% ../../nbs/editing/05_rendering.ipynb #1e21d37f
+# %% ../../nbs/editing/05_rendering.ipynb #d4a79e02
 def retouch(original: Original, edits: Mapping[int, Edit]) -> tuple[Tensor, Tensor]:
     """The edited picture (3, H, W) in bytes, and its labels (H, W)."""
     totals = {label: edits.get(label, Edit()) for label in original.centres}
-    lifted = frozenset(label for label, edit in totals.items() if edit.displaces or 0 in edits)
+    lifted = frozenset(
+        label for label, edit in totals.items() if edit.displaces or edit.restyles or 0 in edits
+    )
     staying = [label for label in totals if label not in lifted]
     canvas, labels = _without(original, lifted, staying)
     if 0 in edits:
@@ -60,7 +62,7 @@ def retouch(original: Original, edits: Mapping[int, Edit]) -> tuple[Tensor, Tens
         _put_back(original, placed, staying, totals, canvas, labels)
     return canvas.clamp_(0, 1).mul_(255).round_().byte(), labels
 
-# %% ../../nbs/editing/05_rendering.ipynb #679a08bc
+# %% ../../nbs/editing/05_rendering.ipynb #c3eb460c
 def _without(
     original: Original, lifted: frozenset[int], staying: list[int]
 ) -> tuple[Tensor, Tensor]:
@@ -115,6 +117,10 @@ def _put_back(
 def _placed(original: Original, label: int, edit: Edit) -> Layer:
     """An object's cutout after its edit, cut to the picture."""
     cutout, centre = original.cutout(label), original.centres[label]
+    if edit.restyles:  # the picture has no pixels of this shape or material
+        cutout = original.painter.paint(
+            label, Edit(shape=edit.shape, material=edit.material), centre
+        )
     assert cutout.shade is not None
     colour = _recoloured(cutout, edit) * cutout.alpha  # premultiplied, so outlines mix correctly
     maps = torch.cat([colour, cutout.alpha[None], cutout.shade - 1])

@@ -53,7 +53,7 @@ class SceneObject:
         pixels = np.asarray(self.scene.render())[self.mask]
         return tuple(round(total / max(1, len(pixels))) for total in pixels.sum(0).tolist())
 
-# %% ../../nbs/editing/06_scene.ipynb #fdab4e61
+# %% ../../nbs/editing/06_scene.ipynb #8ba3001f
 Target = SceneObject | Point | str | Iterable[SceneObject | Point | str]
 
 
@@ -109,9 +109,21 @@ class Scene:
         hue: float = 0,
         saturation: float = 1,
         rotate: float = 0,
+        shape: str | None = None,
+        material: str | None = None,
     ) -> Self:
         """Move in pixels, scale and saturate by factors, turn the hue and rotate in degrees."""
-        return self._with(at, Edit(move, scale, rotate, hue, saturation))
+        for name, value in [("shape", shape), ("material", material)]:
+            known = getattr(self.original.painter, "styles", {}).get(name, ())
+            if value is not None and not known:
+                raise InputError(f"This model cannot change an object's {name}.")
+            if value is not None and value not in known:
+                raise InputError(f"{name} must be one of {', '.join(known)}, got {value!r}.")
+            if value is not None and 0 in self._resolve(at):
+                raise InputError(f"The background has no {name}.")
+        return self._with(
+            at, Edit(move, scale, rotate, hue, saturation, shape=shape, material=material)
+        )
 
     def remove(self, at: Target) -> Self:
         """Take objects away. A removed background leaves white."""
@@ -173,7 +185,9 @@ class Scene:
         scene = copy.copy(self)
         scene.__dict__.pop("_retouched", None)
         scene.edits = {
-            k: total for k, total in totals.items() if total.displaces or total.recolours
+            k: total
+            for k, total in totals.items()
+            if total.displaces or total.recolours or total.restyles
         }
         return scene
 

@@ -79,7 +79,7 @@ def backbone_run(budget: Budget, data: str, **changes: Any) -> Run:
         settings, plan, data, budget.choose(4, 4000, 12_000, 35_000), side, margin, whole=True
     )
 
-# %% ../../nbs/experiments/02_slotaug_runs.ipynb #45d33bad
+# %% ../../nbs/experiments/02_slotaug_runs.ipynb #c3ca494a
 def large_runs(budget: Budget) -> dict[str, Run]:
     side, width = budget.choose(16, 32, 32, 128), budget.choose(32, 64, 128, 512)
     patch, blocks = budget.choose(4, 4, 2, 8), budget.choose(1, 2, 3, 12)
@@ -133,5 +133,5 @@ def slotaug_runs(budget: Budget) -> dict[str, Run]:
     for short, data in [("clevr", "clevr6-square"), ("tetrominoes", "tetrominoes")]:
         runs[f"plain-{short}"] = backbone_run(budget, data, ark=False)
         runs[f"plain-ark-{short}"] = backbone_run(budget, data)
-    runs["plain-unpositioned"] = backbone_run(budget, "tetrominoes", positioned=False)
+    runs["plain-unpositioned"] = backbone_run(budget, "clevr6-square", positioned=False)
     return runs | large_runs(budget) | {"slate": slate_run(budget)}

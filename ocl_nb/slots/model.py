@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SlotAug']
 
-# %% ../../nbs/slots/13_model.ipynb #2a6cc16a
+# %% ../../nbs/slots/13_model.ipynb #1d9ea16d
 from dataclasses import replace
 
 import torch
@@ -34,8 +34,9 @@ from .manipulation import SlotManip
 from .painter import SlotPainter
 from .picking import pick_slots
 from .presets import SlotAugSettings, make_attention, make_decoder, make_encoder
+from .restyling import Restyler
 
-# %% ../../nbs/slots/13_model.ipynb #50e41530
+# %% ../../nbs/slots/13_model.ipynb #eef96bb7
 class SlotAug(Model):
     architecture = "slotaug"
     settings: SlotAugSettings
@@ -51,6 +52,7 @@ class SlotAug(Model):
             make_decoder(s),
         )
         self.manipulate = SlotManip(s.slot_width + 3 * s.framed, recoded=s.framed)
+        self.restyler: Restyler | None = None  # `load` adds one, if the weights come with it
         self.ranges = Ranges(s.scale_range, s.shift_range)
         self.register_buffer("aim", torch.tensor(s.aim), persistent=False)
         self.register_buffer("cycle_weight", torch.tensor(s.cycle_weight), persistent=False)
@@ -159,5 +161,5 @@ class SlotAug(Model):
                 0
             ].sum((1, 2))
             slots = slots[areas.argsort(descending=True)]
-        painter = SlotPainter(self.decoder, self.manipulate, slots, frame, extent)
+        painter = SlotPainter(self.decoder, self.manipulate, self.restyler, slots, frame, extent)
         return Scene(image, painter.labels(), painter)
