@@ -27,7 +27,7 @@ from ..training.storage import Header
 from ..zoo.cards import WEIGHTS, cards
 from ..zoo.loading import load
 
-# %% ../../nbs/experiments/05_runner.ipynb #abac8bc3
+# %% ../../nbs/experiments/05_runner.ipynb #c126fd44
 @dataclass
 class Trial:
     variant: str
@@ -55,7 +55,7 @@ class Experiment:
     variants: Sequence[str]
     measure: Callable[[Trial], Mapping[str, float]] = field(repr=False)
     claims: Callable[[Result], list[Claim]] = field(repr=False)
-    seeds: int = 3
+    seeds: int = 3  # at most; a shipped model has one
 
     def trials(self, budget: Budget) -> list[tuple[str, int]]:
         seeds, shipped = min(self.seeds, budget.seeds), cards()
