@@ -15,6 +15,10 @@ website:
     contents:
       - index.ipynb
       - { section: SlotAug, contents: slots/*.ipynb }
+      - { section: Reproduction, contents: experiments/*.ipynb }
+      - { section: Analysis, contents: analysis/*.ipynb }
+      - { section: Backbones, contents: backbones/*.ipynb }
+      - { section: Baselines, contents: baselines/*.ipynb }
       - { section: Scenes and editing, contents: editing/*.ipynb }
       - { section: Models and weights, contents: zoo/*.ipynb }
       - { section: Data, contents: datasets/*.ipynb }

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['model_option', 'Commands', 'number_pair', 'target', 'main', 'models', 'segment', 'edit', 'train', 'evaluate',
-           'reproduce']
+           'reproduce', 'bench']
 
 # %% ../../nbs/cli/01_commands.ipynb #9d8de6ec
 import json
@@ -149,7 +149,7 @@ def evaluate(model: str, data: str, as_json: bool, **options: Any) -> None:
     ]
     click.echo(json.dumps(scores) if as_json else "\n".join(lines))
 
-# %% ../../nbs/cli/01_commands.ipynb #715203d9
+# %% ../../nbs/cli/01_commands.ipynb #6128d531
 @main.command()
 @click.argument("names", nargs=-1, metavar="[ID]...")
 @click.option("--budget", default="laptop", show_default=True, help="smoke, laptop, gpu or paper.")
@@ -168,3 +168,18 @@ def reproduce(names: tuple[str, ...], results: Path, **options: Any) -> None:
     for name, experiment in {} if names else claims.EXPERIMENTS.items():
         done = best_result(name, results)
         click.echo(f"{name:14}{experiment.title:48}{done.budget if done else 'not run'}")
+
+# %% ../../nbs/cli/01_commands.ipynb #4c921964
+@main.command()
+@click.option("--out", default="runs/speed", show_default=True, type=Path, metavar="DIR")
+@click.option("--device", type=click.Choice(["cpu", "cuda"]), default="cpu", show_default=True)
+def bench(out: Path, device: str) -> None:
+    """Time training, parsing, editing and scoring, each beside a baseline."""
+    import torch
+
+    from ocl_nb.experiments import speed
+
+    if device == "cuda" and not torch.cuda.is_available():
+        raise InputError("There is no CUDA GPU here.")
+    for row in speed.bench(torch.device(device), out):
+        click.echo(str(row))

@@ -1,0 +1,70 @@
+"""Every experiment's whole code path, and one step of every published schedule."""
+
+import json
+import math
+import shutil
+from dataclasses import replace
+
+import pytest
+import torch
+from conftest import PICTURE, cli
+
+from ocl_nb.experiments.budgets import BUDGETS
+from ocl_nb.experiments.claims import EXPERIMENTS
+from ocl_nb.experiments.results import PUBLISHED
+from ocl_nb.experiments.slotaug_runs import slotaug_runs
+from ocl_nb.experiments.workshop import Workshop
+
+
+def test_listing_shows_the_published_budgets():
+    lines = cli("reproduce").stdout.splitlines()
+    assert [line.split()[0] for line in lines] == list(EXPERIMENTS)
+    assert {line.split()[-1] for line in lines} <= {"laptop", "gpu", "paper"}
+
+
+def test_a_lower_budget_leaves_a_higher_result_alone(tmp_path):
+    results = shutil.copytree(PUBLISHED, tmp_path / "results")
+    before = {path: path.read_bytes() for path in results.iterdir()}
+    done = cli("reproduce", "discovery", "--results", results, "--runs", tmp_path / "runs")
+    assert "already" in done.stdout and not (tmp_path / "runs").exists()
+    assert {path: path.read_bytes() for path in results.iterdir()} == before
+
+
+@pytest.mark.slow
+def test_every_experiment_at_smoke(tmp_path):
+    done = cli("reproduce", "all", "--budget", "smoke", "--runs", tmp_path)
+    assert done.returncode == 0, done.stderr
+    for name, experiment in EXPERIMENTS.items():
+        result = experiment.result(tmp_path / "smoke" / "results")
+        assert set(result.entries) == set(experiment.variants) and f"{name}: " in done.stdout
+        values = [v for seeds in result.entries.values() for v in seeds["0"]["values"].values()]
+        assert values and all(map(math.isfinite, values))
+
+
+@pytest.mark.slow
+def test_an_experiment_on_a_folder_of_real_pictures(tmp_path):
+    (tmp_path / "data").mkdir()
+    for copy in range(10):
+        for ending in (".png", "_mask.png", ".json"):
+            for number in ("000", "002"):
+                target = tmp_path / "data" / f"{copy}-{number}{ending}"
+                shutil.copy(PICTURE.with_name(number + ending), target)
+    options = "--budget", "smoke", "--runs", tmp_path, "--data", tmp_path / "data"
+    done = cli("reproduce", "discovery", "properties", *options)
+    assert done.returncode == 0, done.stderr
+    stored = json.loads((tmp_path / "smoke" / "results" / "discovery.smoke.json").read_text())
+    entry = stored["entries"]["slotaug-clevr"]["0"]
+    assert entry["data"] == str(tmp_path / "data") and entry["values"]["ari"] > 0.95
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("budget", ["laptop", "paper"])
+def test_every_run_takes_a_step(tmp_path, budget):
+    workshop = Workshop(BUDGETS[budget], tmp_path, device=torch.device("cpu"))
+    for name, run in slotaug_runs(BUDGETS[budget]).items():
+        workshop.runs[name] = replace(run, scenes=2, plan=replace(run.plan, steps=1, batch_size=2))
+    for name in workshop.runs:
+        folder, header = workshop.train(name, seed=0)
+        assert 0 < header["losses"][0]["loss"] < 100
+        if not name.startswith("mae"):  # the published sizes are hundreds of megabytes each
+            shutil.rmtree(folder)
