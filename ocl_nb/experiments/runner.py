@@ -27,7 +27,7 @@ from ..training.storage import Header
 from ..zoo.cards import WEIGHTS, cards
 from ..zoo.loading import load
 
-# %% ../../nbs/experiments/05_runner.ipynb #c126fd44
+# %% ../../nbs/experiments/05_runner.ipynb #09d6881e
 @dataclass
 class Trial:
     variant: str
@@ -55,11 +55,16 @@ class Experiment:
     variants: Sequence[str]
     measure: Callable[[Trial], Mapping[str, float]] = field(repr=False)
     claims: Callable[[Result], list[Claim]] = field(repr=False)
-    seeds: int = 3  # at most; a shipped model has one
+    seeds: int | Mapping[str, int] = 3  # at most, for all or by variant; a shipped model has one
 
     def trials(self, budget: Budget) -> list[tuple[str, int]]:
-        seeds, shipped = min(self.seeds, budget.seeds), cards()
-        return [(v, seed) for v in self.variants for seed in range(1 if v in shipped else seeds)]
+        seeds = (
+            dict.fromkeys(self.variants, self.seeds)
+            if isinstance(self.seeds, int)
+            else dict(self.seeds)
+        )
+        seeds |= dict.fromkeys(cards(), 1)
+        return [(v, seed) for v in self.variants for seed in range(min(seeds[v], budget.seeds))]
 
     def result(self, folder: Path = PUBLISHED) -> Result:
         if result := best_result(self.name, folder):

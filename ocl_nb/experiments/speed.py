@@ -75,7 +75,7 @@ def training_rows(device: torch.device, seconds: float = 3.0) -> Iterator[Row]:
         *baseline,
     )
 
-# %% ../../nbs/experiments/90_speed.ipynb #2f3c593a
+# %% ../../nbs/experiments/90_speed.ipynb #893d57bd
 def scene_rows(size: tuple[int, int], count: int) -> Iterator[Row]:
     model, name = load("slotaug-clevr", "cpu"), "{1}x{0}".format(*size)
     pictures = generate("clevr6", count, size=size).unlabelled()
@@ -164,7 +164,7 @@ def command_rows() -> Iterator[Row]:
 
 
 def bench(device: torch.device, folder: Path) -> Iterator[Row]:
-    """Time everything on the CPU, or training on a GPU, and write `folder`/cpu.json or cuda.json."""
+    """Time everything on the CPU, or training on a GPU, and write cpu.json or cuda.json."""
     groups = [training_rows(device)]
     if device.type == "cpu":
         groups += [

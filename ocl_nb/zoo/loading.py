@@ -24,7 +24,7 @@ from ..training.storage import CHECKPOINT, Header, from_json, load_tensors
 from .cards import WEIGHTS, cards
 from .recipes import ARCHITECTURES
 
-# %% ../../nbs/zoo/03_loading.ipynb #c94a385e
+# %% ../../nbs/zoo/03_loading.ipynb #01b0e08b
 def load(source: str | os.PathLike, device: torch.device | str | None = None) -> Model:
     """A model from a shipped name, a run folder or a weights file, on a GPU if there is one."""
     path = WEIGHTS / f"{source}.safetensors" if source in cards() else Path(source)
