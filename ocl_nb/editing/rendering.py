@@ -5,17 +5,20 @@
 # %% auto #0
 __all__ = ['redraw', 'retouch']
 
-# %% ../../nbs/editing/05_rendering.ipynb #e1134ec0
+# %% ../../nbs/editing/05_rendering.ipynb #a326eb31
+import operator
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import reduce
 
 import torch
 from torch import Tensor
 
 from .cutouts import Original
 from .edits import Edit
-from .layers import Box, Layer, composite, warp, warp_picture
+from .layers import Box, Layer, composite, warp_picture
 
-# %% ../../nbs/editing/05_rendering.ipynb #f1d70b47
+# %% ../../nbs/editing/05_rendering.ipynb #493400ac
 def redraw(original: Original, edits: Mapping[int, Edit]) -> Tensor:
     """Colours (3, H, W), from the painter alone."""
     painter, layers = original.painter, []
@@ -26,9 +29,9 @@ def redraw(original: Original, edits: Mapping[int, Edit]) -> Tensor:
             layers.append(painter.paint(label, edits[label], centre))
     if 0 in edits and edits[0].removed:
         return composite(torch.ones(original.picture.shape), layers)
-    return composite(painter.background(edits[0]) if 0 in edits else original.background, layers)
+    return composite(painter.background(edits.get(0, Edit())), layers)
 
-# %% ../../nbs/editing/05_rendering.ipynb #d4a79e02
+# %% ../../nbs/editing/05_rendering.ipynb #346bbd11
 def retouch(original: Original, edits: Mapping[int, Edit]) -> tuple[Tensor, Tensor]:
     """The edited picture (3, H, W) in bytes, and its labels (H, W)."""
     totals = {label: edits.get(label, Edit()) for label in original.centres}
@@ -48,21 +51,21 @@ def retouch(original: Original, edits: Mapping[int, Edit]) -> tuple[Tensor, Tens
         if totals[label].recolours:
             cutout = original.cutout(label)
             box = cutout.box & original.frame
-            change = box.view(_recoloured(cutout, totals[label]) - cutout.rgb, cutout.box)
+            change = box.view(totals[label].recolour(cutout.rgb) - cutout.rgb, cutout.box)
             there = box.view(labels)
             share = box.view(cutout.alpha, cutout.box) * ((there == 0) | (there == label))
             box.view(canvas).addcmul_(change, share)
 
     placed = {k: _placed(original, k, totals[k]) for k in sorted(lifted) if not totals[k].removed}
-    for layer in placed.values():
-        assert layer.shade is not None
-        layer.box.view(canvas).mul_(torch.where(layer.box.view(labels) == 0, layer.shade, 1))
+    for shadow in (layer.shadow for layer in placed.values() if layer.shadow):
+        if not (box := shadow.box).empty:
+            box.view(canvas).mul_(torch.where(box.view(labels) == 0, shadow.over(box), 1))
 
     if placed:
         _put_back(original, placed, staying, totals, canvas, labels)
     return canvas.clamp_(0, 1).mul_(255).round_().byte(), labels
 
-# %% ../../nbs/editing/05_rendering.ipynb #c3eb460c
+# %% ../../nbs/editing/05_rendering.ipynb #50cc7238
 def _without(
     original: Original, lifted: frozenset[int], staying: list[int]
 ) -> tuple[Tensor, Tensor]:
@@ -71,12 +74,16 @@ def _without(
     if lifted:
         plate = original.plate(lifted)
         plate.box.view(canvas).copy_(plate.rgb)
-        there = plate.box.view(labels)
-        vacated = torch.isin(there, torch.tensor(sorted(lifted)))
-        there.masked_fill_(vacated, 0)
-        for label in sorted(staying, key=lambda label: -original.layer(label).depth):
-            layer = original.layer(label)
-            there.masked_fill_(vacated & (plate.box.take(layer.alpha, layer.box) > 0.5), label)
+        farthest_first = sorted(staying, key=lambda label: -original.layer(label).depth)
+        for gone in lifted:
+            box = original.boxes[gone]
+            vacated = box.view(original.labels) == gone
+            box.view(labels).masked_fill_(vacated, 0)
+            for label in farthest_first:
+                layer = original.layer(label)
+                box.view(labels).masked_fill_(
+                    vacated & (box.take(layer.alpha, layer.box) > 0.5), label
+                )
     return canvas, labels
 
 
@@ -89,9 +96,7 @@ def _put_back(
     labels: Tensor,
 ) -> None:
     """Paint the `placed` layers over `canvas` and `labels`, behind any nearer staying object."""
-    frame = (
-        Box.around(torch.cat([layer.box.corners() for layer in placed.values()])) & original.frame
-    )
+    frame = reduce(operator.or_, (layer.box for layer in placed.values())) & original.frame
     under, top = frame.view(canvas), torch.zeros(frame.size, dtype=labels.dtype)
     paint, covered = torch.zeros_like(under), torch.zeros(frame.size)  # premultiplied
     depths = {k: original.layer(k).depth for k in staying} | {k: v.depth for k, v in placed.items()}
@@ -121,21 +126,10 @@ def _placed(original: Original, label: int, edit: Edit) -> Layer:
         cutout = original.painter.paint(
             label, Edit(shape=edit.shape, material=edit.material), centre
         )
-    assert cutout.shade is not None
-    colour = _recoloured(cutout, edit) * cutout.alpha  # premultiplied, so outlines mix correctly
-    maps = torch.cat([colour, cutout.alpha[None], cutout.shade - 1])
-    maps, box = warp(maps, cutout.box, edit, centre, original.frame)
-    depth = original.painter.depth(label, edit, centre)
-    return Layer(box, maps[:3] / maps[3].clamp(min=1e-6), maps[3], depth, maps[4:] + 1)
-
-
-def _recoloured(cutout: Layer, edit: Edit) -> Tensor:
-    """A cutout's colours after `edit`. Most of its box is shadow, which needs no tinting."""
-    if not edit.recolours:
-        return cutout.rgb
-    colour, solid = cutout.rgb.clone(), cutout.alpha > 1e-3
-    colour[:, solid] = edit.recolour(colour[:, solid])
-    return colour
+    if edit.recolours:  # its shadow loses the glow of the old colour
+        shadow = cutout.shadow and replace(cutout.shadow, factor=cutout.shadow.factor.mean(0, True))
+        cutout = replace(cutout, rgb=edit.recolour(cutout.rgb), shadow=shadow)
+    return cutout.edited(edit, centre, original.frame, original.painter.depth(label, edit, centre))
 
 
 def _touches(layer: Layer, covered: Tensor, frame: Box) -> bool:
