@@ -16,7 +16,7 @@ from ..slots.attention import Binding
 from ..slots.instructions import instruction
 from ..slots.model import SlotAug
 
-# %% ../../nbs/experiments/20_failures.ipynb #b09d9b1b
+# %% ../../nbs/experiments/20_failures.ipynb #5923595e
 SHIFTS = (0.25, 0.5, 0.75, 1.0, 1.25)
 
 
