@@ -43,7 +43,7 @@ def strided_backbone(width: int, blocks: int, stride: int) -> nn.Sequential:
     backbone = nn.Sequential(*stem, *[Residual(width) for _ in range(blocks)])
     return backbone.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-# %% ../../nbs/slots/03_encoders.ipynb #6a4bde76
+# %% ../../nbs/slots/03_encoders.ipynb #ea216b15
 @dataclass(frozen=True)
 class Features:
     maps: Tensor  # (B, E, rows, columns), from the backbone
