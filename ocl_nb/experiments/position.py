@@ -18,7 +18,7 @@ from .runner import Experiment, Trial
 from ..slots.model import SlotAug
 from ..viz.curves import plot_points
 
-# %% ../../nbs/experiments/22_position.ipynb #4a0f5533
+# %% ../../nbs/experiments/22_position.ipynb #b7b8dba4
 def slots_and_positions(model: SlotAug, views: Sample) -> tuple[Tensor, Tensor]:
     assert views.labels is not None
     found = find_subjects(model, views)
@@ -57,14 +57,17 @@ def measure(trial: Trial) -> dict[str, float]:
 
 def claims(result: Result) -> list[Claim]:
     with_code, without = (result.mean(variant, "r2") for variant in VARIANTS)
-    ours = f"R² {without:.2f} without the code, {with_code:.2f} with it"
+    converged = result.mean(VARIANTS[1], "mse") < 2 * result.mean(VARIANTS[0], "mse")
+    ours = f"R² {without:.2f} without the code, {with_code:.2f} with it" + (
+        "" if converged else "; unconverged"
+    )
     return [
         Claim(
             "App. A",
             "slots know their position with no position code (R² over 0.5)",
             "stated",
             ours,
-            verdict(without > 0.5, with_code > 0.5),
+            verdict(without > 0.5, converged and with_code > 0.5),
         )
     ]
 

@@ -11,13 +11,16 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-# %% ../../nbs/zoo/02_cards.ipynb #e990fbef
+# %% ../../nbs/zoo/02_cards.ipynb #339a8822
 WEIGHTS = Path(str(files("ocl_nb"))) / "weights"
 
 
 def cards() -> dict[str, dict[str, Any]]:
     """The card of every shipped model, by name."""
-    return {path.stem: json.loads(path.read_bytes()) for path in sorted(WEIGHTS.glob("*.json"))}
+    found = {path.stem: json.loads(path.read_bytes()) for path in sorted(WEIGHTS.glob("*.json"))}
+    for name, card in found.items():
+        card["restyler"] = (WEIGHTS / f"{name}.restyler.safetensors").exists()
+    return found
 
 
 def describe(card: dict[str, Any]) -> str:
@@ -28,6 +31,8 @@ def describe(card: dict[str, Any]) -> str:
         f"at commit {card['commit']}",
         f"{card['plan']['steps']:,} steps in {card['seconds']:.0f} s on {card['hardware']}",
     ]
+    if card["restyler"]:
+        lines.append("shape, material: a supervised add-on, by `ocl-nb reproduce restyling`")
     for data, scores in card["scores"].items():
         values = [
             f"{k} {v:.1e}" if k == "mse" else f"{k} {v:.3f}"

@@ -12,6 +12,7 @@ from PIL import Image
 
 NBS = Path(__file__).parents[2] / "nbs"
 SKIP = "skip-execution"
+WIDGET = "application/vnd.jupyter.widget-view+json"  # a progress bar, which needs its kernel
 
 
 def compact(data):
@@ -38,6 +39,7 @@ def refresh(path):
         cell.metadata, cell.execution_count = {}, None
         if "#| hide" in cell.source.splitlines():
             cell.outputs = []
+        cell.outputs = [output for output in cell.outputs if WIDGET not in output.get("data", {})]
         for output in cell.outputs:
             compact(output.get("data", {}))
             if "execution_count" in output:
@@ -47,7 +49,7 @@ def refresh(path):
 
 
 if __name__ == "__main__":
-    os.environ |= {"OCL_NB_STATIC": "1", "TQDM_DISABLE": "1"}
+    os.environ["OCL_NB_STATIC"] = "1"
     every = (path for path in NBS.rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts)
     for path in [Path(name) for name in sys.argv[1:]] or sorted(every):
         print(path, flush=True)
