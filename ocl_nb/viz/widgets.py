@@ -76,7 +76,7 @@ def is_static() -> bool:
     """Whether outputs are being stored for readers who have no kernel."""
     return bool(os.environ.get("OCL_NB_STATIC"))
 
-# %% ../../nbs/viz/03_widgets.ipynb #de239a0b
+# %% ../../nbs/viz/03_widgets.ipynb #95f3cd78
 _SHOW_FRAME = """
 const sliders = [...this.querySelectorAll('input')], frames = JSON.parse(this.dataset.frames);
 const key = () => sliders.map(slider => slider.value).join();
@@ -114,7 +114,7 @@ def _static_page(explorer: Explorer) -> str:
             f'<span style="width:7em">{html.escape(slider.description)}</span>'
             f'<input type="range" min="0" max="{len(labels) - 1}" value="{slider.index}" '
             f'data-labels="{html.escape(json.dumps(labels))}" style="flex:1">'
-            f'<span style="width:6em">{html.escape(slider.label)}</span></label>'
+            f'<span style="width:6em">{html.escape(labels[slider.index])}</span></label>'
         )
     script = html.escape(" ".join(_SHOW_FRAME.split()))
     return (
