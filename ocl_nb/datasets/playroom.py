@@ -68,7 +68,7 @@ def step(position: Tensor, velocity: Tensor, radius: Tensor) -> tuple[Tensor, Te
     velocity = velocity - 2 * leaving[..., None] * outward
     return position + velocity, velocity
 
-# %% ../../nbs/datasets/21_playroom.ipynb #488b145b
+# %% ../../nbs/datasets/21_playroom.ipynb #b2e8c4d4
 @dataclass(frozen=True, eq=False)
 class Play(Record):
     """B clips of T frames, with K toys."""
@@ -80,10 +80,10 @@ class Play(Record):
 
 def sample_playroom(count: int, frames: int = 4) -> Play:
     """Clips of two to four toys, at least one of them pushed, from torch's global stream."""
-    size = uniform(0.75, 1.0, count, 4)
-    position, placed = scatter(size, reach=1.8, gap=0.15)
+    size = uniform(0.85, 1.1, count, 4)
+    position, placed = scatter(size, reach=1.9, gap=0.2)
     present = placed & some_of(count, 2, 4)
-    world = furnish(random_toys(size, present))
+    world = furnish(random_toys(size, present), elevation=(38, 50))
 
     pushed = ((torch.rand(count, 4) < 0.4) | (torch.arange(4) == 0)) & present
     aimed = torch.rand(count, 4, 1) < 0.3  # at the first toy; the first, at the second

@@ -3,16 +3,15 @@
 # %% auto #0
 __all__ = ['unproject', 'convex_links', 'convex_pieces']
 
-# %% ../../nbs/psg/12_convexity.ipynb #186ed02e
+# %% ../../nbs/psg/12_convexity.ipynb #0792f142
 import numpy as np
 import torch
-import torch.nn.functional as F
 from scipy import ndimage
 from torch import Tensor
 
 from ..core.grids import model_grid, unit_length
 
-# %% ../../nbs/psg/12_convexity.ipynb #6b84d166
+# %% ../../nbs/psg/12_convexity.ipynb #d52f1272
 def unproject(points: Tensor, depth: Tensor, focal: float) -> Tensor:
     """Camera coordinates (..., 3) of image `points` (..., 2) at `depth` (..., 1).
 
@@ -23,15 +22,17 @@ def unproject(points: Tensor, depth: Tensor, focal: float) -> Tensor:
 
 
 def convex_links(depth: Tensor, normals: Tensor, focal: float, axis: int) -> Tensor:
-    """Whether each pixel joins the next one down (`axis` 1) or across (2) without a dent or a gap."""
+    """Whether each pixel joins the next one down (`axis` 1) or across (2) with no dent or gap."""
     height, width = depth.shape[1:]
     grid = model_grid(height, width, depth.device).view(height, width, 2)
     steps = unproject(grid, depth[..., None], focal).diff(dim=axis)
     normals, count = normals.movedim(1, -1), steps.shape[axis]
     pixel = depth.narrow(axis, 0, count) / (focal * unit_length(height, width))  # its true width
-    rise = F.relu((normals.narrow(axis, 0, count) * steps).sum(-1))
-    rise += F.relu(-(normals.narrow(axis, 1, count) * steps).sum(-1))
-    return (rise < 0.2 * pixel) & (steps.norm(dim=-1) < 6 * pixel)
+    steps = steps / pixel[..., None]
+    here, there = normals.narrow(axis, 0, count), normals.narrow(axis, 1, count)
+    ahead, behind = (here * steps).sum(-1), -(there * steps).sum(-1)
+    bulges = -(ahead + behind) > 0.1 * (there - here).square().sum(-1) - 0.02
+    return (torch.maximum(ahead, behind) < 0.2) & bulges & (steps.norm(dim=-1) < 6)
 
 
 def convex_pieces(depth: Tensor, normals: Tensor, focal: float) -> Tensor:
