@@ -4,13 +4,16 @@
 __all__ = ['COLOUR', 'DEPTH', 'NORMAL', 'CHANGE', 'TYPICAL_DEPTH', 'lookup', 'group_sums', 'group_means', 'encode', 'decode',
            'Nodes', 'Level', 'Graph']
 
-# %% ../../nbs/psg/01_graph.ipynb #d4b9ead9
-from dataclasses import dataclass, fields, replace
+# %% ../../nbs/psg/01_graph.ipynb #2e77dafa
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Self
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+
+from ..datasets.world import Record
 
 # %% ../../nbs/psg/01_graph.ipynb #46c8a76d
 def lookup(table: Tensor, index: Tensor) -> Tensor:
@@ -54,9 +57,9 @@ def decode(channels: Tensor) -> dict[str, Tensor]:
         "change": channels[..., CHANGE] / 4,
     }
 
-# %% ../../nbs/psg/01_graph.ipynb #91dd0c0f
+# %% ../../nbs/psg/01_graph.ipynb #525839a4
 @dataclass(frozen=True, eq=False)
-class Nodes:
+class Nodes(Record):
     """The attributes of one level's nodes. Every tensor starts with (B, N)."""
 
     valid: Tensor  # False for padding, and for a deleted node
@@ -67,9 +70,6 @@ class Nodes:
     latent: Tensor  # (D,) what the unary network makes of all the statistics
     texture: Tensor  # (8, 6) a quadratic for each painted channel
     shape: Tensor  # (8, 4) parabolas
-
-    def __getitem__(self, index: slice | Tensor) -> Self:
-        return replace(self, **{f.name: getattr(self, f.name)[index] for f in fields(self)})
 
     def attributes(self, *names: str) -> Tensor:
         """The named attributes side by side, (B, N, A). Painted ones are read at the centre."""
@@ -95,7 +95,7 @@ class Nodes:
 
 
 @dataclass(frozen=True, eq=False)
-class Level:
+class Level(Record):
     """Nodes, and how they were made from the M nodes of the level called `source`."""
 
     source: str
@@ -105,13 +105,19 @@ class Level:
     affinity: Tensor | None  # (B, M, M) among the source's nodes, which are linked above 0.5
     overflow: Tensor  # (B,) how many clusters the cap left no room for
 
-    def __getitem__(self, index: slice | Tensor) -> Self:
-        parts = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "source"}
-        return replace(self, **{k: v[index] for k, v in parts.items() if v is not None})
+    def map(self, change: Callable[[Tensor], Tensor]) -> Self:
+        return replace(
+            self,
+            nodes=self.nodes.map(change),
+            segments=change(self.segments),
+            parents=change(self.parents),
+            affinity=None if self.affinity is None else change(self.affinity),
+            overflow=change(self.overflow),
+        )
 
 
 @dataclass(frozen=True, eq=False)
-class Graph:
+class Graph(Record):
     """The physical scene graphs of a batch of pictures. Levels are named for their affinities."""
 
     base: Tensor  # (B, C, H, W) level 0, a node for each pixel
@@ -122,6 +128,6 @@ class Graph:
         """The last level, whose nodes stand for whole objects."""
         return list(self.levels.values())[-1]
 
-    def __getitem__(self, index: slice | Tensor) -> Self:
-        levels = {name: level[index] for name, level in self.levels.items()}
-        return replace(self, base=self.base[index], levels=levels)
+    def map(self, change: Callable[[Tensor], Tensor]) -> Self:
+        levels = {name: level.map(change) for name, level in self.levels.items()}
+        return replace(self, base=change(self.base), levels=levels)

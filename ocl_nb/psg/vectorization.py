@@ -4,7 +4,7 @@
 __all__ = ['Layout', 'radius_of', 'lay_out', 'moments', 'regional_statistics', 'GraphConvolution', 'ellipse_parabolas',
            'Vectorizer']
 
-# %% ../../nbs/psg/06_vectorization.ipynb #7c0a3d51
+# %% ../../nbs/psg/06_vectorization.ipynb #0cd99684
 import math
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from ..core.grids import model_grid
 from ..core.layers import mlp
-from .graph import Nodes, group_means, group_sums, lookup
+from .graph import DEPTH, Nodes, group_means, group_sums, lookup
 
 # %% ../../nbs/psg/06_vectorization.ipynb #3252f847
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class GraphConvolution(nn.Module):
         shares = valid / valid.sum(1, keepdim=True)
         return self.read((F.elu(hidden) * shares[:, None, :, None]).sum(2))
 
-# %% ../../nbs/psg/06_vectorization.ipynb #1d1aa03c
+# %% ../../nbs/psg/06_vectorization.ipynb #686401b9
 def ellipse_parabolas(layout: Layout) -> Tensor:
     """Eight parabolas (B, N, 8, 4) that hug the ellipse with each segment's second moments."""
     angle = torch.arange(8, device=layout.area.device) * math.pi / 4
@@ -120,7 +120,8 @@ def ellipse_parabolas(layout: Layout) -> Tensor:
 class Vectorizer(nn.Module):
     """Gives each segment of a registration its attributes.
 
-    `upper` is for levels that group nodes, not pixels; they summarise their children too.
+    `upper` is for levels that group nodes, not pixels; they summarise their children too. Without
+    `geometry` or `motion`, the channels that would go untrained are not predicted.
     """
 
     def __init__(
@@ -133,8 +134,11 @@ class Vectorizer(nn.Module):
         variances: bool = True,
         graph_conv: bool = True,
         quadratic: bool = True,
+        geometry: bool = True,
+        motion: bool = True,
     ) -> None:
         super().__init__()
+        self.geometry, self.predicted = geometry, [True] * 3 + [geometry] * 4 + [motion]
         self.switches, self.variances = (boundaries, quadrants, variances), variances
         regions = boundaries + 4 * quadrants
         inputs = (3 + regions + variances * (1 + regions)) * (width + 2) + 3
@@ -169,6 +173,9 @@ class Vectorizer(nn.Module):
         texture, shape = self.read(latent).split([8 * self.terms, 32], -1)
         texture = F.pad(texture.unflatten(-1, (8, self.terms)), (0, 6 - self.terms))
         texture = texture + F.pad(self.shortcut(features)[..., None], (0, 5))
+        texture = texture * texture.new_tensor(self.predicted)[:, None]
+        if not self.geometry:  # on a floor, what reaches lower in the picture is nearer
+            texture[..., DEPTH, 0] = -(layout.centre[..., 1] + radius)[..., None]
         # The network speaks in radii; parabolas are kept in model coordinates.
         units = torch.stack([radius, radius, 1 / radius, radius], -1)[:, :, None]
         shape = (ellipse_parabolas(layout) + shape.unflatten(-1, (8, 4))) * units
