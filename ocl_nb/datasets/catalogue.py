@@ -23,6 +23,10 @@ from ..core.sample import Sample, Samples
 from .clevr import draw_clevr, sample_clevr, squared, vary
 from .folders import PictureFolder
 from .stand_ins import sample_furniture, sample_textured
+from .clutter import sample_clutter
+from .playroom import draw_playroom, draw_stills, sample_playroom
+from .rooms import draw_rooms, sample_primitives
+from .sprites import draw_sprites, sample_sprites
 from .tetrominoes import draw_boards, sample_boards
 from .tfrecords import read_tetrominoes
 from .tracer import render
@@ -42,6 +46,12 @@ GENERATORS = {
     "furniture": Generator(sample_furniture, render, (160, 160)),
     "clevr-varied": Generator(lambda n: vary(sample_clevr(n, (3, 10))), draw_clevr, (240, 320)),
     "tetrominoes": Generator(sample_boards, draw_boards, (35, 35)),
+    "primitives": Generator(sample_primitives, draw_rooms, (64, 64)),
+    "playroom": Generator(sample_playroom, draw_stills, (64, 64)),
+    "playroom-clips": Generator(sample_playroom, draw_playroom, (64, 64)),
+    "playroom-long": Generator(lambda n: sample_playroom(n, frames=16), draw_playroom, (64, 64)),
+    "clutter": Generator(sample_clutter, draw_rooms, (64, 64)),
+    "multi-dsprites": Generator(sample_sprites, draw_sprites, (64, 64)),
 }
 SPLITS, BLOCK = ("train", "validation", "test"), 256
 

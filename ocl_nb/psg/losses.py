@@ -15,7 +15,7 @@ from .graph import Level, encode
 from .shapes import shape_shares
 from .textures import paint
 
-# %% ../../nbs/psg/13_losses.ipynb #0d4dbc97
+# %% ../../nbs/psg/13_losses.ipynb #e9f92f27
 def painting_targets(
     rgb: Tensor, depth: Tensor | None, normals: Tensor | None, change: Tensor | None
 ) -> Tensor:
@@ -32,7 +32,8 @@ def painting_targets(
 
 def some_pixels(level: Level, count: int) -> tuple[Tensor, Tensor]:
     """The model coordinates (P, 2) of random pixels, and their indices (P,)."""
-    grid = model_grid(*level.segments.shape[1:], level.segments.device)
+    _, height, width = level.segments.shape
+    grid = model_grid(height, width, level.segments.device)
     chosen = torch.randperm(len(grid), device=grid.device)[:count]
     return grid[chosen], chosen
 

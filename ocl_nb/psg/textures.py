@@ -11,7 +11,7 @@ from ..core.grids import model_grid
 from .graph import Level, Nodes, decode, lookup
 from .vectorization import radius_of
 
-# %% ../../nbs/psg/07_textures.ipynb #a7b080af
+# %% ../../nbs/psg/07_textures.ipynb #fb7ca0c2
 def paint(nodes: Nodes, owners: Tensor, points: Tensor) -> Tensor:
     """The eight channels (B, P, 8) at `points` (P, 2), each painted by its node in `owners` (B, P)."""
     radius = lookup(radius_of(nodes.area), owners)[..., None]
@@ -22,7 +22,7 @@ def paint(nodes: Nodes, owners: Tensor, points: Tensor) -> Tensor:
 
 def render_textures(level: Level) -> dict[str, Tensor]:
     """Maps (B, C, H, W) of "colour", "depth", "normal" and "change", as a level paints them."""
-    size = level.segments.shape[1:]
+    size = level.segments.shape[1], level.segments.shape[2]
     channels = paint(
         level.nodes, level.segments.flatten(1), model_grid(*size, level.segments.device)
     )

@@ -54,12 +54,12 @@ def lay_out(segments: Tensor) -> Layout:
     boundary |= F.pad(down, (0, 0, 0, 1)) | F.pad(down, (0, 0, 1, 0))
     return Layout(index, offset, boundary.flatten(1), centre, area, sums[..., 1])
 
-# %% ../../nbs/psg/06_vectorization.ipynb #fe2f7c7f
+# %% ../../nbs/psg/06_vectorization.ipynb #033a6919
 def moments(values: Tensor, groups: Tensor, count: int, offset: Tensor) -> tuple[Tensor, Tensor]:
     """Means and first moments (B, count, 3, C) of `values` (B, M, C), and deviations (B, M, C)."""
     mean = group_means(values, groups, count)
     deviation = values - lookup(mean, groups)
-    along = [group_means(deviation * offset[..., [axis]], groups, count) for axis in range(2)]
+    along = [group_means(deviation * offset[..., axis, None], groups, count) for axis in range(2)]
     return torch.stack([mean, *along], 2), deviation
 
 
