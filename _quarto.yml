@@ -15,6 +15,7 @@ website:
     contents:
       - index.ipynb
       - { section: SlotAug, contents: slots/*.ipynb }
+      - { section: PSGNet, contents: psg/*.ipynb }
       - { section: Reproduction, contents: experiments/*.ipynb }
       - { section: Analysis, contents: analysis/*.ipynb }
       - { section: Backbones, contents: backbones/*.ipynb }

@@ -19,7 +19,7 @@ from ..core.files import write_file
 from ..editing.scene import Scene
 from ..viz.figures import encode
 
-# %% ../../nbs/cli/02_outputs.ipynb #f3bfbed0
+# %% ../../nbs/cli/02_outputs.ipynb #d5d67ea9
 def output_names(pictures: Iterable[Path], folder: Path) -> dict[Path, str]:
     names: dict[Path, str] = {}
     taken = set()
@@ -46,9 +46,12 @@ def save_image(image: Image.Image, path: Path) -> None:
         path, encode(image, format, **({"quality": 95} if format in ("JPEG", "WEBP") else {}))
     )
 
-# %% ../../nbs/cli/02_outputs.ipynb #f47733a6
-def save_scene(scene: Scene, folder: Path, name: str, about: dict[str, str]) -> None:
-    labels = scene.labels
+# %% ../../nbs/cli/02_outputs.ipynb #3eed9f99
+def save_scene(
+    scene: Scene, folder: Path, name: str, about: dict[str, str], by_id: bool = False
+) -> None:
+    """With `by_id`, an object's label is its `id`, which tracking keeps from frame to frame."""
+    labels = scene.ids if by_id else scene.labels
     save_image(
         Image.fromarray(labels.astype(np.uint8 if labels.max() < 256 else np.uint16)),
         folder / f"{name}_labels.png",
@@ -56,7 +59,7 @@ def save_scene(scene: Scene, folder: Path, name: str, about: dict[str, str]) -> 
     save_image(scene.overlay(), folder / f"{name}_overlay.png")
     objects = [
         {
-            "label": label,
+            "label": thing.id if by_id else label,
             "centre": [round(v, 2) for v in thing.centre],
             "area": thing.area,
             "colour": thing.colour,

@@ -5,16 +5,18 @@
 # %% auto #0
 __all__ = ['Model']
 
-# %% ../../nbs/core/10_model.ipynb #a04fbd53
+# %% ../../nbs/core/10_model.ipynb #99e8030b
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
 
+from .errors import InputError
 from .pictures import Picture
 from .sample import Sample
 
-# %% ../../nbs/core/10_model.ipynb #090ac030
+# %% ../../nbs/core/10_model.ipynb #20021f7a
 class Model(nn.Module):
     architecture: ClassVar[str]
     settings: Any
@@ -30,6 +32,10 @@ class Model(nn.Module):
     def parse(self, picture: Picture) -> Any:
         """Take a picture of any size apart, into a `Scene`."""
         raise NotImplementedError
+
+    def track(self, frames: Any) -> Iterator[Any]:
+        """A `Scene` for each frame, in which objects keep their ids. Few models can."""
+        raise InputError("This model cannot track objects; psgnet-playroom can.")
 
     def parameter_groups(self) -> list[list[nn.Parameter]]:
         """The parameters to train. Each group's gradient is clipped on its own."""

@@ -3,19 +3,19 @@
 # %% auto #0
 __all__ = ['painting_targets', 'some_pixels', 'texture_loss', 'shape_loss']
 
-# %% ../../nbs/psg/13_losses.ipynb #2269f7c0
+# %% ../../nbs/psg/13_losses.ipynb #3ab072f1
 import math
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..core.grids import model_grid, unit_length
+from ..core.grids import model_grid
 from .graph import Level, encode
-from .shapes import shape_shares
+from .shapes import shape_shares, sharpness_for
 from .textures import paint
 
-# %% ../../nbs/psg/13_losses.ipynb #e9f92f27
+# %% ../../nbs/psg/13_losses.ipynb #ef99d793
 def painting_targets(
     rgb: Tensor, depth: Tensor | None, normals: Tensor | None, change: Tensor | None
 ) -> Tensor:
@@ -49,6 +49,5 @@ def texture_loss(level: Level, targets: Tensor, pixels: int = 1024) -> Tensor:
 def shape_loss(level: Level, layered: bool = True, pixels: int = 512) -> Tensor:
     """The cross-entropy of QSR's drawing against the level's own segments."""
     points, chosen = some_pixels(level, pixels)
-    sharpness = (2 if layered else 1) * unit_length(*level.segments.shape[1:])
-    shares = shape_shares(level.nodes, points, sharpness, layered)
+    shares = shape_shares(level.nodes, points, sharpness_for(level, layered), layered)
     return F.nll_loss(shares, level.segments.flatten(1)[:, chosen])

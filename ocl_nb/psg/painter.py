@@ -41,7 +41,7 @@ def enlarge_labels(labels: Tensor, picture: Tensor) -> Tensor:
     large[y, x] = offers.gather(1, votes.argmax(1, keepdim=True))[:, 0]
     return large
 
-# %% ../../nbs/psg/17_painter.ipynb #864f9e2a
+# %% ../../nbs/psg/17_painter.ipynb #d7d5c4e2
 class GraphPainter:
     """Draws a scene's objects from its graph: outlines by QSR, colours by level 1's QTR."""
 
@@ -53,8 +53,17 @@ class GraphPainter:
     def _colours(self) -> Tensor:
         return render_textures(self.graph.level("P1"))["colour"][0]
 
+    @cached_property
+    def _empty_room(self) -> Tensor:
+        """Each wall and floor is continued behind the objects in its own colours."""
+        segments, known = self.graph.level().segments[0], ~grow(self.owners > 0, 1)
+        surfaces = segments == (self.graph.ids == 0).nonzero()[..., None]  # (S, h, w)
+        shares = (20 * fill(surfaces.float(), known)).softmax(0)
+        colours = torch.stack([fill(self._colours, known & surface) for surface in surfaces])
+        return (colours * shares[:, None]).sum(0)
+
     def background(self, edit: Edit) -> Tensor:
-        empty = resize(fill(self._colours, ~grow(self.owners > 0, 1)), self.frame.size)
+        empty = resize(self._empty_room, self.frame.size)
         if edit.displaces:
             middle = (self.frame.right - 1) / 2, (self.frame.bottom - 1) / 2
             empty = warp(empty, self.frame, edit, middle, self.frame, edge="border")[0]

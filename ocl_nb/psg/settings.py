@@ -10,7 +10,7 @@ from typing import Any
 from ..core.errors import InputError, require_positive
 from .convrnn import TRUNKS
 
-# %% ../../nbs/psg/14_settings.ipynb #79054e31
+# %% ../../nbs/psg/14_settings.ipynb #02348256
 @dataclass(frozen=True)
 class PSGSettings:
     """Everything that decides a PSGNet. The defaults are the `fast` PSGNetS."""
@@ -37,7 +37,7 @@ class PSGSettings:
     p3_source: str = "convex"
     p3_attributes: dict[str, float] = field(default_factory=lambda: {"depth": 1})
     p3_candidates: int = 32
-    p3_cut: float = 1.0
+    p3_cut: float = 0.85
     p3_moving_only: bool = True
     frames: int = 2  # how many frames of a training clip are parsed
     pairing: str = "embedding"  # or "difference", trained on all pairs alike

@@ -23,7 +23,7 @@ from ..training.storage import open_run
 from .loading import build_from, load
 from .recipes import Course, Recipe, build, find_recipe
 
-# %% ../../nbs/zoo/04_training.ipynb #d945cfdc
+# %% ../../nbs/zoo/04_training.ipynb #4a785a2d
 def train(
     recipe: str,
     out: str | os.PathLike,
@@ -65,7 +65,7 @@ def train(
             model = build(chosen.settings)
 
     if source in GENERATORS:
-        size = GENERATORS[chosen.data].size
+        size = chosen.size or GENERATORS[chosen.data].size
         pictures = generate(source, scenes, "train", size, device, chosen.maps)
         scored = chosen.test_data if source == chosen.data else source
         validation: Samples = generate(scored, VALIDATION_PICTURES, "validation", size)
@@ -75,7 +75,7 @@ def train(
     train_model(model.to(device), pictures, plan, folder, request, validation, minutes)
     return model
 
-# %% ../../nbs/zoo/04_training.ipynb #d9908e34
+# %% ../../nbs/zoo/04_training.ipynb #c9e0e56e
 VALIDATION_PICTURES, MAX_BYTES = 16, 8 * 2**30
 
 
@@ -85,7 +85,7 @@ def _own_pictures(source: str, recipe: Recipe, course: Course) -> tuple[Sample, 
             f"This recipe trains on {' and '.join(recipe.maps)}, but {source} has only pictures."
         )
     samples = open_data(source, course.scenes if Path(source).is_file() else None)
-    count, size = len(samples), GENERATORS[recipe.data].size
+    count, size = len(samples), recipe.size or GENERATORS[recipe.data].size
     if count > (limit := MAX_BYTES // (3 * size[0] * size[1])):
         raise InputError(f"{source} has {count:,} pictures; this recipe can hold {limit:,}.")
     held_out = (
