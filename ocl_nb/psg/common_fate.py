@@ -24,7 +24,7 @@ from .graph import Level, group_means
 from .pooling import pool_nodes
 from .propagation import shifted
 
-# %% ../../nbs/psg/10_common_fate.ipynb #a312be34
+# %% ../../nbs/psg/10_common_fate.ipynb #99e5c57e
 def mismatch(frame: Tensor, other: Tensor, reach: int) -> Tensor:
     """How badly each pixel of `frame` (B, 3, H, W) fits `other` under each shift: (B, K, H, W)."""
     costs = [(moved - frame).abs_().sum(1) for moved in shifted(other, reach, math.inf)]
@@ -48,7 +48,7 @@ def flow_costs(clips: Tensor, times: slice, reach: int) -> Tensor:
 
 
 def segment_flow(costs: Tensor, segments: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """Each segment's velocity (B, N, 2) in pixels, and by how much (B, N) it beats standing still."""
+    """Each segment's velocity (B, N, 2) in pixels, and its gain (B, N) over standing still."""
     side = math.isqrt(costs.shape[1])
     velocities = pixel_grid(side, side, costs.device).flatten(0, 1) - side // 2
     pooled = group_means(costs.flatten(2).mT.contiguous(), segments.flatten(1), count)

@@ -43,7 +43,7 @@ def propagate(edges: Tensor, rounds: int = 10) -> Tensor:
             break
     return labels
 
-# %% ../../nbs/psg/03_propagation.ipynb #deaf0572
+# %% ../../nbs/psg/03_propagation.ipynb #cc87e3c3
 def shifted(maps: Tensor, radius: int, fill: float) -> list[Tensor]:
     """Views of `maps` (..., H, W), one for each place in a square window, row after row."""
     height, width = maps.shape[-2:]
@@ -58,7 +58,7 @@ def shuffled_labels(height: int, width: int) -> Tensor:
 
 
 def propagate_pixels(edges: Tensor, rounds: int = 10) -> Tensor:
-    """Cluster pixels whose `edges` (B, K, H, W) lead to the K places of a window; gives (B, H, W)."""
+    """Labels (B, H, W) for pixels whose `edges` (B, K, H, W) lead to a window's K places."""
     batch, places, height, width = edges.shape
     side, pixels = math.isqrt(places), height * width
     narrow, margins = torch.int16 if pixels < 2**15 else torch.int32, (side // 2,) * 4

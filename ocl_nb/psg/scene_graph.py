@@ -61,13 +61,13 @@ def draw_shapes(nodes: Nodes, height: int, width: int) -> Tensor:
         drawn.append(shares @ colours["colour"] + (1 - shares.sum(-1, keepdim=True)) * behind)
     return torch.cat(drawn, 1).mT.unflatten(2, (height, width))
 
-# %% ../../nbs/psg/16_scene_graph.ipynb #56b19c2b
+# %% ../../nbs/psg/16_scene_graph.ipynb #72afb0ed
 GRAPH_FORMAT = 1
 
 
 @dataclass(frozen=True, eq=False)
 class SceneGraph:
-    """One picture's graph, in that picture's pixels. Edits act on top nodes and give a new graph."""
+    """One picture's graph, in that picture's pixels. Edits act on the top level's nodes."""
 
     tensors: Graph  # a batch of one, on the CPU
     picture: Tensor  # (3, H, W) in bytes

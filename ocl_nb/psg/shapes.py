@@ -28,7 +28,7 @@ def inside(shape: Tensor, offsets: Tensor) -> Tensor:
     outward, sideways = x * cos + y * sin, y * cos - x * sin
     return (reach - outward + bend * (sideways - slide).square()).amin(-2)
 
-# %% ../../nbs/psg/08_shapes.ipynb #ef0233a2
+# %% ../../nbs/psg/08_shapes.ipynb #90da69c8
 def holds_border(shares: Tensor) -> Tensor:
     """Which `shares` (B, N) of the picture's border are at least a tenth, or the largest."""
     return shares >= shares.amax(1, keepdim=True).clamp(max=0.1)
@@ -45,7 +45,7 @@ def distance(nodes: Nodes) -> Tensor:
 
 
 def layered_shares(nodes: Nodes, margins: Tensor) -> Tensor:
-    """The log of each node's share (B, N, P) of each point, when nearer nodes cover farther ones."""
+    """The log of each node's share (B, N, P) of each point, when nearer nodes cover the rest."""
     order = (distance(nodes) + 1e3 * is_backdrop(nodes)).argsort(dim=1, stable=True)
     place = order.argsort(1)
     nearer = (place[:, None] < place[:, :, None]) & nodes.valid[:, None]  # (B, N, N)

@@ -13,9 +13,9 @@ from ..core.grids import model_grid
 from .graph import Level, Nodes, decode, lookup
 from .vectorization import radius_of
 
-# %% ../../nbs/psg/07_textures.ipynb #fb7ca0c2
+# %% ../../nbs/psg/07_textures.ipynb #c54bdf66
 def paint(nodes: Nodes, owners: Tensor, points: Tensor) -> Tensor:
-    """The eight channels (B, P, 8) at `points` (P, 2), each painted by its node in `owners` (B, P)."""
+    """The channels (B, P, 8) at `points` (P, 2), each painted by its node in `owners` (B, P)."""
     radius = lookup(radius_of(nodes.area), owners)[..., None]
     x, y = ((points - lookup(nodes.centre, owners)) / (2 * radius)).unbind(-1)
     basis = torch.stack([torch.ones_like(x), x, y, x * x, x * y, y * y], -1)  # (B, P, 6)

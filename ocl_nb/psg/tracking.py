@@ -23,9 +23,9 @@ from ..metrics.scores import contingency, iou
 from .graph import Graph, group_sums
 from .shapes import is_backdrop
 
-# %% ../../nbs/psg/18_tracking.ipynb #f24f9ae8
+# %% ../../nbs/psg/18_tracking.ipynb #33d68067
 def describe(looks: Tensor, area: Tensor, groups: Tensor, count: int) -> Tensor:
-    """Each group's mean of `looks` (M, A), weighted by `area` (M,), and its size: (count, A + 1)."""
+    """Each group's mean `looks` (M, A), weighted by `area` (M,), and its size: (count, A + 1)."""
     values = F.pad(looks, (0, 1), value=1) * area[:, None]
     sums = group_sums(values[None], groups[None], count)[0]
     return torch.cat([sums[:, :-1] / sums[:, -1:].clamp(min=1e-9), 2 * sums[:, -1:].sqrt()], 1)

@@ -109,7 +109,7 @@ class GraphConvolution(nn.Module):
         shares = valid / valid.sum(1, keepdim=True)
         return self.read((F.elu(hidden) * shares[:, None, :, None]).sum(2))
 
-# %% ../../nbs/psg/06_vectorization.ipynb #686401b9
+# %% ../../nbs/psg/06_vectorization.ipynb #747b624f
 def ellipse_parabolas(layout: Layout) -> Tensor:
     """Eight parabolas (B, N, 8, 4) that hug the ellipse with each segment's second moments."""
     angle = torch.arange(8, device=layout.area.device) * math.pi / 4
@@ -158,7 +158,7 @@ class Vectorizer(nn.Module):
         children: Nodes | None = None,
         parents: Tensor | None = None,
     ) -> Nodes:
-        """Takes `base` (B, C, H, W) and `segments` (B, H, W); an upper level needs the other two."""
+        """Takes `base` (B, C, H, W) and `segments` (B, H, W); upper levels need the rest too."""
         layout = lay_out(segments)
         count, valid, radius = layout.area.shape[1], layout.area > 0, radius_of(layout.area)
         values = torch.cat([base.flatten(2).mT, layout.offset], -1)
