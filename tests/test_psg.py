@@ -136,7 +136,7 @@ def test_a_recipe_trains_and_loads_again(recipe, tmp_path):
 
 
 def test_the_edit_command_moves_an_object_and_nothing_else(tmp_path):
-    room = generate("primitives", 3, size=(192, 192))[2]
+    room = generate("primitives", 5, size=(192, 192))[4]
     to_image(room.image).save(picture := tmp_path / "room.png")
     model = ocl_nb.load("psgnet-primitives")
     before = model.parse(picture)

@@ -49,7 +49,7 @@ def test_an_endless_film_is_read_a_frame_at_a_time():
 
 def test_a_label_outlives_the_objects_before_it():
     model = ocl_nb.load("psgnet-primitives")
-    first = model.parse(generate("primitives", 3, size=(128, 128))[2])
+    first = model.parse(generate("primitives", 5, size=(128, 128))[4])
     (start,) = model.track([first.picture])
     fewer = start.remove(start.objects[0]).render()
     before, after = model.track([first.picture, fewer])

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TAUGHT_WEIGHT', 'VAE_WEIGHT', 'GraphBuilder', 'mirrored', 'rephotographed', 'GraphLearner']
 
-# %% ../../nbs/psg/15_network.ipynb #0e604c95
+# %% ../../nbs/psg/15_network.ipynb #3809f6a1
 from dataclasses import replace
 
 import torch
@@ -23,16 +23,16 @@ from .common_fate import CommonFate, flow_costs
 from .convexity import convex_pieces
 from .convrnn import TRUNKS, ConvRNN
 from .cooccurrence import Cooccurrence, PairVAE
-from .graph import Graph, Level, lookup
+from .graph import Graph, Level, group_sums, lookup
 from .losses import painting_targets, shape_loss, texture_loss
 from .pooling import pool_nodes, pool_pixels
 from .settings import PSGSettings, kind_of
 from .shapes import is_backdrop
 from .similarity import global_edges, local_edges, window_distances
 from .taught import DifferenceAffinity, EmbeddingAffinity, commonest
-from .vectorization import Vectorizer
+from .vectorization import Vectorizer, lay_out
 
-# %% ../../nbs/psg/15_network.ipynb #b623d01a
+# %% ../../nbs/psg/15_network.ipynb #27b46ce2
 class GraphBuilder(Model):
     """The encoder: from a batch of pictures to their graphs."""
 
@@ -99,8 +99,11 @@ class GraphBuilder(Model):
                 affinity = self.affinities[name](below)
             else:
                 affinity = self.affinities[name](below.nodes).sigmoid() * below.nodes.pairs
-        least = (s.smallest[1] - 0.5) / below.segments[0].numel()
-        parents, overflow = pool_nodes(affinity, below.nodes.area, s.caps[1], least)
+        sizes = below.nodes.area * below.segments[0].numel()
+        if below.source != "pixels":  # the blur along an outline can be long, but has no inside
+            layout = lay_out(below.segments)
+            sizes = group_sums(2 * ~layout.boundary + 1e-3, layout.index, sizes.shape[1])
+        parents, overflow = pool_nodes(affinity, sizes, s.caps[1], least=s.smallest[1] - 0.5)
         return self.level_of(name, graph, parents, affinity, overflow)
 
     def level_of(

@@ -12,7 +12,7 @@ from typing import Any
 from ..core.errors import InputError, require_positive
 from .convrnn import TRUNKS
 
-# %% ../../nbs/psg/14_settings.ipynb #02348256
+# %% ../../nbs/psg/14_settings.ipynb #0e1f2c2e
 @dataclass(frozen=True)
 class PSGSettings:
     """Everything that decides a PSGNet. The defaults are the `fast` PSGNetS."""
@@ -32,7 +32,7 @@ class PSGSettings:
     p1_rounds: int = 6
     caps: tuple[int, int] = (384, 32)  # the most nodes at level 1, and at each level above
     smallest: tuple[int, int] = (2, 10)  # the fewest pixels in a node, likewise
-    p2_attributes: dict[str, float] = field(default_factory=lambda: {"chroma": 10, "depth": 3})
+    p2_attributes: dict[str, float] = field(default_factory=lambda: {"chroma": 10, "depth": 1})
     p2_candidates: int = 48
     p2_cut: float = 1.0
     p2_signed: bool = True
