@@ -4,12 +4,12 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from click.testing import CliRunner
+from conftest import shared_samples
 
 import ocl_nb
 from ocl_nb.cli.commands import main
@@ -21,7 +21,6 @@ from ocl_nb.psg.settings import ABLATIONS, preset
 from ocl_nb.psg.shapes import is_backdrop
 
 SHIPPED = ["psgnet-primitives", "psgnet-playroom", "psgnet-rgb"]
-BLENDER = Path(__file__).parents[2] / "shared/samples/clevr_blender"
 
 
 def noise(height, width):
@@ -96,9 +95,8 @@ def test_shipped_weights_find_objects(name, data, least):
     assert all(scores[key] >= value for key, value in least.items()), scores
 
 
-@pytest.mark.skipif(not BLENDER.is_dir(), reason="needs the Blender renders")
 def test_the_rgb_model_transfers_to_clevr():
-    assert ocl_nb.evaluate("psgnet-rgb", BLENDER, "psgnet")["recall"] >= 0.7
+    assert ocl_nb.evaluate("psgnet-rgb", shared_samples("clevr_blender"), "psgnet")["recall"] >= 0.7
 
 
 VARIANTS = {
