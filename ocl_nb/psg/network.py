@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['TAUGHT_WEIGHT', 'VAE_WEIGHT', 'GraphBuilder', 'mirrored', 'rephotographed', 'GraphLearner']
 
-# %% ../../nbs/psg/15_network.ipynb #3809f6a1
+# %% ../../nbs/psg/15_network.ipynb #64e06ac0
 from dataclasses import replace
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..core.devices import has_bf16
+from ..core.devices import low_precision
 from ..core.errors import InputError
 from ..core.grids import unit_length
 from ..core.model import Model
@@ -32,7 +32,7 @@ from .similarity import global_edges, local_edges, window_distances
 from .taught import DifferenceAffinity, EmbeddingAffinity, commonest
 from .vectorization import Vectorizer, lay_out
 
-# %% ../../nbs/psg/15_network.ipynb #27b46ce2
+# %% ../../nbs/psg/15_network.ipynb #223b37d8
 class GraphBuilder(Model):
     """The encoder: from a batch of pictures to their graphs."""
 
@@ -71,7 +71,7 @@ class GraphBuilder(Model):
     def forward(self, rgb: Tensor) -> Graph:
         """The graphs of pictures (B, 3, H, W) in [0, 1], which are first resized."""
         rgb, device = resize(rgb, self.input_size(*rgb.shape[-2:])), rgb.device
-        with torch.autocast(device.type, torch.bfloat16, enabled=has_bf16(device)):
+        with low_precision(device):
             passes = self.convrnn(rgb)
         with torch.autocast(device.type, enabled=False):  # sums over many pixels need float32
             base = passes[-1].float()

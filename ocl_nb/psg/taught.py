@@ -5,16 +5,16 @@
 # %% auto #0
 __all__ = ['ALL', 'DifferenceAffinity', 'same_group', 'pair_loss', 'EmbeddingAffinity', 'commonest']
 
-# %% ../../nbs/psg/11_taught.ipynb #cc1819d9
+# %% ../../nbs/psg/11_taught.ipynb #b547a8f2
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..core.devices import has_bf16
+from ..core.devices import low_precision
 from ..core.layers import mlp
 from .graph import Nodes, group_sums, lookup
 
-# %% ../../nbs/psg/11_taught.ipynb #2858c21f
+# %% ../../nbs/psg/11_taught.ipynb #6ed783c0
 ALL = slice(None)
 
 
@@ -28,8 +28,7 @@ class DifferenceAffinity(nn.Module):
 
     def forward(self, nodes: Nodes, rows: Tensor | slice = ALL) -> Tensor:
         """Logits (B, R, N) from the nodes numbered `rows` to every node."""
-        device = nodes.area.device
-        with torch.autocast(device.type, torch.bfloat16, enabled=has_bf16(device)):
+        with low_precision(nodes.area.device):
             hidden = self.first(nodes.attributes("features", "colour", "centre"))
             return self.rest(hidden[:, rows, None] - hidden[:, None])[..., 0].float()
 
