@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GRIDS', 'Classical', 'tune']
 
-# %% ../../nbs/baselines/02_classical.ipynb #48f28e69
+# %% ../../nbs/baselines/02_classical.ipynb #82289e6d
 from dataclasses import dataclass
 from itertools import product
 
@@ -20,7 +20,7 @@ from ..metrics.evaluation import evaluate_model
 from ..psg.shapes import holds_border
 from ..psg.vectorization import lay_out
 
-# %% ../../nbs/baselines/02_classical.ipynb #64957089
+# %% ../../nbs/baselines/02_classical.ipynb #1cb67c26
 @dataclass(frozen=True)
 class Classical:
     """A function of `skimage.segmentation` with its options, run at about `size` x `size`."""
@@ -45,7 +45,7 @@ class Classical:
         backdrop = holds_border(lay_out(segments).border)[0]
         return Scene(pixels, ((segments + 1) * ~backdrop[segments])[0])
 
-# %% ../../nbs/baselines/02_classical.ipynb #81f72516
+# %% ../../nbs/baselines/02_classical.ipynb #2a41da39
 GRIDS: dict[str, dict[str, tuple[float, ...]]] = {
     "felzenszwalb": {
         "scale": (50, 100, 200, 400, 800, 1600),
