@@ -56,7 +56,7 @@ def save_rows(path: Path, rows: list[Row]) -> None:
     about = {"format": RESULT_FORMAT, "commit": current_commit(), "hardware": hardware}
     write_file(path, json.dumps(about | {"rows": rows}, indent=1).encode() + b"\n")
 
-# %% ../../nbs/experiments/30_psgnet.ipynb #64a1822a
+# %% ../../nbs/experiments/30_psgnet.ipynb #17c6abcc
 def against_baselines(name: str, test: Samples, validation: Samples) -> list[Row]:
     """A shipped model, the same network untrained, and scikit-image tuned on `validation`."""
     model = load(name)
@@ -86,13 +86,12 @@ def measure_scores(blender: Samples, count: int = 320) -> Iterator[Row]:
 
 
 def measure_static(count: int = 320) -> Row:
-    """PSGNetS on the playroom, trained on as many frames as PSGNetM parses in its recipe."""
-    recipe = RECIPES["psgnet-playroom"]
-    plan = replace(recipe.cpu.plan, batch_size=recipe.cpu.plan.batch_size * recipe.settings.frames)
-    clips = generate(
-        recipe.data, recipe.cpu.scenes, "train", device=best_device(), maps=recipe.maps
+    """The recipe `psgnet-primitives`, with playroom frames for its data."""
+    recipe = RECIPES["psgnet-primitives"]
+    frames = generate(
+        "playroom", recipe.cpu.scenes, "train", device=best_device(), maps=recipe.maps
     )
-    model = trained(RECIPES["psgnet-primitives"].settings, clips, plan)
+    model = trained(recipe.settings, frames, recipe.cpu.plan)
     row = {"data": "playroom", "model": "PSGNetS, trained on playroom"}
     return row | score(model, generate("playroom", count))
 
