@@ -21,12 +21,12 @@ from ..core.errors import InputError
 from ..core.pictures import resize, resize_labels
 from ..core.sample import Sample, Samples
 from .clevr import draw_clevr, sample_clevr, squared, vary
-from .folders import PictureFolder
-from .stand_ins import sample_furniture, sample_textured
 from .clutter import sample_clutter
+from .folders import PictureFolder
 from .playroom import draw_playroom, draw_stills, sample_playroom
 from .rooms import draw_rooms, sample_primitives
 from .sprites import draw_sprites, sample_sprites
+from .stand_ins import sample_furniture, sample_textured
 from .tetrominoes import draw_boards, sample_boards
 from .tfrecords import read_tetrominoes
 from .tracer import render

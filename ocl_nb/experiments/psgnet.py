@@ -56,7 +56,7 @@ def save_rows(path: Path, rows: list[Row]) -> None:
     about = {"format": RESULT_FORMAT, "commit": current_commit(), "hardware": hardware}
     write_file(path, json.dumps(about | {"rows": rows}, indent=1).encode() + b"\n")
 
-# %% ../../nbs/experiments/30_psgnet.ipynb #17c6abcc
+# %% ../../nbs/experiments/30_psgnet.ipynb #d582283b
 def against_baselines(name: str, test: Samples, validation: Samples) -> list[Row]:
     """A shipped model, the same network untrained, and scikit-image tuned on `validation`."""
     model = load(name)
@@ -103,7 +103,7 @@ def trained(settings: PSGSettings, pictures: Sample, plan: Plan) -> PSGNet:
         train_model(model, pictures, plan, Path(folder), request={})
     return model
 
-# %% ../../nbs/experiments/30_psgnet.ipynb #238ec1a4
+# %% ../../nbs/experiments/30_psgnet.ipynb #21d1ada7
 def score_tracking(model: PSGNet, clips: Sample, by_p3: bool = False) -> Row:
     """The shares of all, moving and still objects that keep their identity through `clips`."""
     kept, moves = [], []
@@ -123,10 +123,12 @@ def score_tracking(model: PSGNet, clips: Sample, by_p3: bool = False) -> Row:
     return {"objects": len(held), **{k: fmean(v.tolist() or [0.0]) for k, v in shares.items()}}
 
 
-def measure_tracking(count: int = 160) -> list[Row]:
-    model, clips = cast(PSGNet, load("psgnet-playroom")), generate("playroom-long", count)
-    methods = {"`track`": False, "P3 over the clip": True}
-    return [{"method": k, **score_tracking(model, clips, by_p3)} for k, by_p3 in methods.items()]
+def measure_tracking(data: str, count: int = 160) -> list[Row]:
+    model, clips = cast(PSGNet, load("psgnet-playroom")), generate(data, count)
+    return [
+        {"frames": clips.image.shape[1], "method": method, **score_tracking(model, clips, by_p3)}
+        for method, by_p3 in {"`track`": False, "P3 over the clip": True}.items()
+    ]
 
 # %% ../../nbs/experiments/30_psgnet.ipynb #913fd32f
 def _papers(*names: str) -> dict[str, Any]:

@@ -32,7 +32,7 @@ from .similarity import global_edges, local_edges, window_distances
 from .taught import DifferenceAffinity, EmbeddingAffinity, commonest
 from .vectorization import Vectorizer, lay_out
 
-# %% ../../nbs/psg/15_network.ipynb #223b37d8
+# %% ../../nbs/psg/15_network.ipynb #da3ca9ad
 class GraphBuilder(Model):
     """The encoder: from a batch of pictures to their graphs."""
 
@@ -76,8 +76,9 @@ class GraphBuilder(Model):
         with torch.autocast(device.type, enabled=False):  # sums over many pixels need float32
             base = passes[-1].float()
             graph = Graph(base, {"P1": self._first_level(passes[0], base)})
+            blank = (rgb.flatten(2).std(2) < 1e-3).all(1)
             for name in self.settings.sources:
-                graph.levels[name] = self._upper_level(name, graph)
+                graph.levels[name] = self._upper_level(name, graph, blank)
         return graph
 
     def _first_level(self, first_pass: Tensor, base: Tensor) -> Level:
@@ -92,13 +93,15 @@ class GraphBuilder(Model):
         nodes = self.vectorizers["P1"](base, segments)
         return Level("pixels", nodes, segments, parents, None, overflow)
 
-    def _upper_level(self, name: str, graph: Graph) -> Level:
+    def _upper_level(self, name: str, graph: Graph, blank: Tensor) -> Level:
         s, below = self.settings, graph.levels[self.settings.sources[name]]
         with torch.no_grad():
             if kind_of(name) == "P2":
                 affinity = self.affinities[name](below)
             else:
                 affinity = self.affinities[name](below.nodes).sigmoid() * below.nodes.pairs
+        # A network that has only seen rooms would imagine a toy in a picture of one colour.
+        affinity[blank] = below.nodes.pairs[blank].float()
         sizes = below.nodes.area * below.segments[0].numel()
         if below.source != "pixels":  # the blur along an outline can be long, but has no inside
             layout = lay_out(below.segments)
