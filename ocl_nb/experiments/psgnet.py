@@ -56,7 +56,7 @@ def save_rows(path: Path, rows: list[Row]) -> None:
     about = {"format": RESULT_FORMAT, "commit": current_commit(), "hardware": hardware}
     write_file(path, json.dumps(about | {"rows": rows}, indent=1).encode() + b"\n")
 
-# %% ../../nbs/experiments/30_psgnet.ipynb #d582283b
+# %% ../../nbs/experiments/30_psgnet.ipynb #7ccba708
 def against_baselines(name: str, test: Samples, validation: Samples) -> list[Row]:
     """A shipped model, the same network untrained, and scikit-image tuned on `validation`."""
     model = load(name)
@@ -86,13 +86,11 @@ def measure_scores(blender: Samples, count: int = 320) -> Iterator[Row]:
 
 
 def measure_static(count: int = 320) -> Row:
-    """The recipe `psgnet-primitives`, with playroom frames for its data."""
-    recipe = RECIPES["psgnet-primitives"]
-    frames = generate(
-        "playroom", recipe.cpu.scenes, "train", device=best_device(), maps=recipe.maps
-    )
-    model = trained(recipe.settings, frames, recipe.cpu.plan)
-    row = {"data": "playroom", "model": "PSGNetS, trained on playroom"}
+    """`psgnet-playroom` without its P4 level, which leaves a PSGNetS."""
+    whole = load("psgnet-playroom")
+    model = PSGNet(replace(whole.settings, levels=("P1>convex",))).to(whole.device)
+    model.load_state_dict({name: whole.state_dict()[name] for name in model.state_dict()})
+    row = {"data": "playroom", "model": "psgnet-playroom, static level"}
     return row | score(model, generate("playroom", count))
 
 
