@@ -5,17 +5,16 @@
 # %% auto #0
 __all__ = ['Attention', 'Block', 'ViT']
 
-# %% ../../nbs/backbones/02_vit.ipynb #48a94424
+# %% ../../nbs/backbones/02_vit.ipynb #9c5c4719
 from functools import partial
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..core.grids import model_grid
 from ..core.layers import FourierFeatures, mlp
 
-# %% ../../nbs/backbones/02_vit.ipynb #30fbc8bd
+# %% ../../nbs/backbones/02_vit.ipynb #229d9e53
 class Attention(nn.Module):
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
@@ -56,7 +55,7 @@ class Block(nn.Module):
             tokens = tokens + self.cross(tokens, context)
         return tokens + self.feed(tokens)
 
-# %% ../../nbs/backbones/02_vit.ipynb #7a14da6a
+# %% ../../nbs/backbones/02_vit.ipynb #d8e5214c
 class ViT(nn.Module):
     def __init__(self, width: int, blocks: int, patch: int) -> None:
         super().__init__()

@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['SHIFTS', 'EXPERIMENT', 'shifted', 'overlap_right', 'measure', 'claims']
 
-# %% ../../nbs/experiments/20_failures.ipynb #5c5c7533
-import torch
+# %% ../../nbs/experiments/20_failures.ipynb #07bec4d3
 from torch import Tensor
 
 from ..analysis.subjects import Subjects, find_subjects, looks_of
