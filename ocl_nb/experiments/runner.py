@@ -27,7 +27,7 @@ from ..training.storage import Header
 from ..zoo.cards import WEIGHTS, cards
 from ..zoo.loading import load
 
-# %% ../../nbs/experiments/05_runner.ipynb #09d6881e
+# %% ../../nbs/experiments/05_runner.ipynb #65dcde6d
 @dataclass
 class Trial:
     variant: str
