@@ -9,7 +9,7 @@ demo: $(READY)  ## take a picture apart, and edit one of its objects
 	$(BIN)/python -m ocl_nb.cli.demo data/clevr/000.png demo/demo.png
 
 lab: $(READY)  ## open the tour in JupyterLab
-	$(BIN)/jupyter lab nbs/index.ipynb
+	$(BIN)/jupyter lab --allow-root nbs/index.ipynb
 
 test: $(READY)  ## the quick checks
 	$(BIN)/python tests/tools/export.py --check

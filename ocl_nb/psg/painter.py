@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['enlarge_labels', 'GraphPainter']
 
-# %% ../../nbs/psg/17_painter.ipynb #31bf2301
+# %% ../../nbs/psg/17_painter.ipynb #0ff9af6e
 import math
 from functools import cached_property
 
@@ -17,7 +17,7 @@ from ..core.grids import pixel_grid, to_model, unit_length
 from ..core.pictures import resize, resize_labels
 from ..editing.edits import Edit, Point
 from ..editing.filters import fill, grow, shrink
-from ..editing.layers import Box, Layer, warp
+from ..editing.layers import Box, Layer, warp_picture
 from .scene_graph import SceneGraph
 from .shapes import distance, inside
 from .textures import render_textures
@@ -43,7 +43,7 @@ def enlarge_labels(labels: Tensor, picture: Tensor) -> Tensor:
     large[y, x] = offers.gather(1, votes.argmax(1, keepdim=True))[:, 0]
     return large
 
-# %% ../../nbs/psg/17_painter.ipynb #d7d5c4e2
+# %% ../../nbs/psg/17_painter.ipynb #04e7b360
 class GraphPainter:
     """Draws a scene's objects from its graph: outlines by QSR, colours by level 1's QTR."""
 
@@ -65,11 +65,7 @@ class GraphPainter:
         return (colours * shares[:, None]).sum(0)
 
     def background(self, edit: Edit) -> Tensor:
-        empty = resize(self._empty_room, self.frame.size)
-        if edit.displaces:
-            middle = (self.frame.right - 1) / 2, (self.frame.bottom - 1) / 2
-            empty = warp(empty, self.frame, edit, middle, self.frame, edge="border")[0]
-        return edit.recolour(empty)
+        return edit.recolour(warp_picture(resize(self._empty_room, self.frame.size), edit))
 
     def paint(self, label: int, edit: Edit, centre: Point) -> Layer:
         node, (height, width) = self._node(label), self.frame.size
