@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GENERATORS', 'SPLITS', 'BLOCK', 'Generator', 'generate', 'open_data', 'fit', 'gather_pictures']
 
-# %% ../../nbs/datasets/08_catalogue.ipynb #d7bdf4ac
+# %% ../../nbs/datasets/08_catalogue.ipynb #d0e973a1
 import os
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ from .tetrominoes import draw_boards, sample_boards
 from .tfrecords import read_tetrominoes
 from .tracer import render
 
-# %% ../../nbs/datasets/08_catalogue.ipynb #1fdb15ef
+# %% ../../nbs/datasets/08_catalogue.ipynb #cb12ce81
 @dataclass(frozen=True)
 class Generator:
     describe: Callable[[int], Any]  # a count -> a `Record` of that many scenes

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['highlight', 'ambient', 'shade', 'trace', 'render']
 
-# %% ../../nbs/datasets/03_tracer.ipynb #b60f63ea
+# %% ../../nbs/datasets/03_tracer.ipynb #c96ccf4e
 import math
 from collections.abc import Callable
 
@@ -13,7 +13,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..core.grids import pixel_grid
+from ..core.grids import neighbours, pixel_grid
 from ..core.sample import Sample, concatenate
 from .rays import FAR, Hits, axes_facing, camera_rays, cast, dot, touch_parts, unit
 from .world import World, pattern_share
@@ -124,7 +124,7 @@ def _visibility(world: World, hits: Hits, lamp_points: Tensor | None) -> Tensor:
         seen.append(torch.ones_like(length).view(-1).index_fill_(0, blocked, 0).view_as(length))
     return torch.cat(seen, 1)
 
-# %% ../../nbs/datasets/03_tracer.ipynb #84f4a698
+# %% ../../nbs/datasets/03_tracer.ipynb #2fa1ef62
 def render(world: World, height: int, width: int) -> Sample:
     """Draw a batch of worlds, on the device that they are on."""
     rays_at_once = 20_000_000 if world.camera.position.is_cuda else 100_000
@@ -144,7 +144,9 @@ def _render(world: World, height: int, width: int) -> Sample:
     def soften(lit: Tensor, hits: Hits) -> Tensor:
         surface = hits.surface.view(-1, 1, *size).float()
         total, count = torch.zeros_like(lit).unflatten(2, size), torch.zeros_like(surface)
-        for near, other in zip(_around(lit.unflatten(2, size)), _around(surface), strict=True):
+        for near, other in zip(
+            neighbours(lit.unflatten(2, size)), neighbours(surface), strict=True
+        ):
             same = (other == surface).float()
             total.addcmul_(near, same)
             count += same
@@ -155,7 +157,9 @@ def _render(world: World, height: int, width: int) -> Sample:
     linear = linear.clamp(0, 1)
 
     shown = linear.sqrt().unflatten(2, size)
-    contrast = torch.stack([(near - shown).abs().amax(1) for near in _around(shown)[1::2]]).amax(0)
+    contrast = torch.stack([(near - shown).abs().amax(1) for near in neighbours(shown)[1::2]]).amax(
+        0
+    )
     if (edges := contrast.flatten(1) > 0.035).any():
         index, chosen = _select(edges)
         offsets = origin.new_tensor([[0.17, 0.45, -0.17, -0.45], [-0.45, 0.17, 0.45, -0.17]])
@@ -174,9 +178,3 @@ def _render(world: World, height: int, width: int) -> Sample:
         depth=(hits.distance * -(axes[:, 2:] @ directions)[:, 0]).half().unflatten(1, size),
         normals=(axes @ hits.normal).half().unflatten(2, size),
     )
-
-
-def _around(maps: Tensor) -> list[Tensor]:
-    """The nine shifts of (B, C, H, W) by up to one pixel, row after row."""
-    padded, (height, width) = F.pad(maps, (1, 1, 1, 1), mode="replicate"), maps.shape[-2:]
-    return [padded[..., y : y + height, x : x + width] for y in range(3) for x in range(3)]

@@ -14,7 +14,7 @@ from .runner import Experiment, Trial
 from ..metrics.scores import contingency
 from ..viz.figures import sheet
 
-# %% ../../nbs/experiments/12_ark.ipynb #e91d85f4
+# %% ../../nbs/experiments/12_ark.ipynb #5c04543f
 def bleeding(truth: Tensor, found: Tensor) -> Tensor:
     background = contingency(truth, found)[:, 0]
     return 1 - background.amax(1) / background.sum(1)

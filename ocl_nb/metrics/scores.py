@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['contingency', 'ari', 'foreground_ari', 'iou', 'mean_iou', 'recall', 'boundary_f']
 
-# %% ../../nbs/metrics/01_scores.ipynb #24fd44ea
+# %% ../../nbs/metrics/01_scores.ipynb #87a184aa
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
+from ..core.grids import neighbours
 from ..core.matching import match
 
-# %% ../../nbs/metrics/01_scores.ipynb #36c6f7c2
+# %% ../../nbs/metrics/01_scores.ipynb #31a4e134
 def contingency(truth: Tensor, found: Tensor) -> Tensor:
     """Counts (B, T, F) from label maps (B, H, W), which hold small non-negative integers."""
     batch, rows, columns = len(truth), int(truth.max()) + 1, int(found.max()) + 1
@@ -68,10 +68,10 @@ def _average(scores: Tensor, rows: Tensor, at_least: int = 0) -> Tensor:
     count = visible.sum(1).clamp(min=at_least)
     return torch.where(count > 0, (scores * visible).sum(1) / count, 1.0)
 
-# %% ../../nbs/metrics/01_scores.ipynb #03361a7a
+# %% ../../nbs/metrics/01_scores.ipynb #7845f474
 def boundary_f(truth: Tensor, found: Tensor, table: Tensor) -> Tensor:
     """BoundF (B,) of label maps (B, H, W), given their contingency table."""
-    near_true, near_found = _neighbourhoods(truth), _neighbourhoods(found)  # (9, B, H, W)
+    near_true, near_found = (torch.stack(neighbours(each.short())) for each in (truth, found))
     edge = (near_true.amax(0) != near_true.amin(0)) | (near_found.amax(0) != near_found.amin(0))
     picture, row, column = edge.nonzero(as_tuple=True)
 
@@ -86,13 +86,3 @@ def boundary_f(truth: Tensor, found: Tensor, table: Tensor) -> Tensor:
     guess = on_boundary(near_found, iou(table)[:, 1:].argmax(2).short()[picture])
     sizes = count(true) + count(guess)
     return _average(torch.where(sizes > 0, 2 * count(true & guess) / sizes, 1.0), table[:, 1:])
-
-
-def _neighbourhoods(labels: Tensor) -> Tensor:
-    padded, (height, width) = (
-        F.pad(labels.short(), (1, 1, 1, 1), mode="replicate"),
-        labels.shape[1:],
-    )
-    return torch.stack(
-        [padded[:, y : y + height, x : x + width] for y in range(3) for x in range(3)]
-    )

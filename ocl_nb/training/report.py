@@ -19,7 +19,7 @@ from .storage import Header
 from ..viz.curves import Curve, plot_curves
 from ..viz.figures import encode, sheet
 
-# %% ../../nbs/training/05_report.ipynb #0029044d
+# %% ../../nbs/training/05_report.ipynb #2c868f94
 def history_lines(
     rows: list[dict[str, float]], leave_out: tuple[str, ...] = ()
 ) -> dict[str, Curve]:

@@ -5,20 +5,20 @@
 # %% auto #0
 __all__ = ['colourise', 'overlay', 'as_image', 'sheet', 'encode']
 
-# %% ../../nbs/viz/01_figures.ipynb #592f64bb
+# %% ../../nbs/viz/01_figures.ipynb #f170c73d
 import io
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from PIL import Image, ImageDraw, ImageFont
 from torch import Tensor
 
 from ..core.colour import hsl_to_rgb
+from ..core.grids import neighbours
 from ..core.pictures import Picture, read_picture, to_image
 
-# %% ../../nbs/viz/01_figures.ipynb #8674a8bf
+# %% ../../nbs/viz/01_figures.ipynb #bd470e67
 def colourise(labels: Tensor | np.ndarray) -> Tensor:
     """Colours (3, H, W) in [0, 1] for integer labels (H, W)."""
     labels = torch.tensor(labels) if isinstance(labels, np.ndarray) else labels.cpu()
@@ -32,13 +32,11 @@ def colourise(labels: Tensor | np.ndarray) -> Tensor:
 def overlay(picture: Picture, labels: Tensor | np.ndarray) -> Image.Image:
     """The picture with each object washed and outlined in its label's colour."""
     ids = (torch.tensor(labels) if isinstance(labels, np.ndarray) else labels.cpu()).float()
-    padded = F.pad(ids[None], (1, 1, 1, 1), mode="replicate")[0]
-    neighbours = padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]
-    outline = torch.stack([neighbour != ids for neighbour in neighbours]).any(0)
+    outline = (torch.cat(neighbours(ids[None])[1::2]) != ids).any(0)
     strength = torch.where(outline, 1.0, 0.35) * (ids > 0)
     return to_image(torch.lerp(read_picture(picture) / 255, colourise(labels), strength))
 
-# %% ../../nbs/viz/01_figures.ipynb #8f80b627
+# %% ../../nbs/viz/01_figures.ipynb #70245307
 def as_image(panel: Picture) -> Image.Image:
     """Draw a panel: an integer map (H, W) as labels, a float map in grey, or a picture."""
     if isinstance(panel, np.ndarray) and panel.ndim == 2:
