@@ -65,7 +65,7 @@ def retouch(original: Original, edits: Mapping[int, Edit]) -> tuple[Tensor, Tens
         _put_back(original, placed, staying, totals, canvas, labels)
     return canvas.clamp_(0, 1).mul_(255).round_().byte(), labels
 
-# %% ../../nbs/editing/05_rendering.ipynb #50cc7238
+# %% ../../nbs/editing/05_rendering.ipynb #b976dd17
 def _without(
     original: Original, lifted: frozenset[int], staying: list[int]
 ) -> tuple[Tensor, Tensor]:
@@ -119,7 +119,7 @@ def _put_back(
     frame.view(labels).copy_(torch.where(top > 0, top, frame.view(labels)))
 
 
-def _placed(original: Original, label: int, edit: Edit) -> Layer:
+def _placed(original: Original, label: int, edit: Edit, frame: Box | None = None) -> Layer:
     """An object's cutout after its edit, cut to the picture."""
     cutout, centre = original.cutout(label), original.centres[label]
     if edit.restyles:  # the picture has no pixels of this shape or material
@@ -129,7 +129,9 @@ def _placed(original: Original, label: int, edit: Edit) -> Layer:
     if edit.recolours:  # its shadow loses the glow of the old colour
         shadow = cutout.shadow and replace(cutout.shadow, factor=cutout.shadow.factor.mean(0, True))
         cutout = replace(cutout, rgb=edit.recolour(cutout.rgb), shadow=shadow)
-    return cutout.edited(edit, centre, original.frame, original.painter.depth(label, edit, centre))
+    return cutout.edited(
+        edit, centre, frame or original.frame, original.painter.depth(label, edit, centre)
+    )
 
 
 def _touches(layer: Layer, covered: Tensor, frame: Box) -> bool:

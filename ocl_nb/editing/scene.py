@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Target', 'SceneObject', 'Scene', 'background_first']
 
-# %% ../../nbs/editing/06_scene.ipynb #bdd1a14e
+# %% ../../nbs/editing/06_scene.ipynb #9f3a493f
 import copy
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -22,7 +22,8 @@ from ..core.pictures import to_image
 from .cutouts import Original
 from .edits import Edit, Point
 from .layers import Painter
-from .rendering import redraw, retouch
+from .rendering import _placed, redraw, retouch
+from .sprites import Sprite
 from ..viz.figures import encode, overlay, sheet
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ class SceneObject:
         pixels = np.asarray(self.scene.render())[self.mask]
         return tuple(round(total / max(1, len(pixels))) for total in pixels.sum(0).tolist())
 
-# %% ../../nbs/editing/06_scene.ipynb #8ba3001f
+# %% ../../nbs/editing/06_scene.ipynb #fcc14143
 Target = SceneObject | Point | str | Iterable[SceneObject | Point | str]
 
 
@@ -140,6 +141,14 @@ class Scene:
     def overlay(self) -> Image.Image:
         """`render()` with the objects marked."""
         return overlay(self._retouched[0], self._retouched[1])
+
+    def layers(self) -> tuple[Image.Image, list[Sprite]]:
+        """The background with nothing on it, and the objects as RGBA sprites, farthest first."""
+        room = self.original.frame.grown(max(self.original.frame.size))
+        layers = {t.id: _placed(self.original, t.id, t.edit, room) for t in self.objects}
+        order = sorted(layers, key=lambda label: -layers[label].depth)
+        shown = [Sprite.of(k, layers[k]) for k in order if not layers[k].box.empty]
+        return self.remove(self.objects).render(), shown
 
     def explore(self) -> "Editor":
         """Sliders for editing, in JupyterLab."""
