@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GENERATORS', 'SPLITS', 'BLOCK', 'Generator', 'generate', 'open_data', 'fit', 'gather_pictures']
 
-# %% ../../nbs/datasets/08_catalogue.ipynb #d0e973a1
+# %% ../../nbs/datasets/08_catalogue.ipynb #9a589ab9
 import os
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
@@ -25,13 +25,13 @@ from .clutter import sample_clutter
 from .folders import PictureFolder
 from .playroom import draw_playroom, draw_stills, sample_playroom
 from .rooms import draw_rooms, sample_primitives
-from .sprites import draw_sprites, sample_sprites
+from .sprites import draw_drifting, draw_sprites, sample_pairs, sample_sprites
 from .stand_ins import sample_furniture, sample_textured
 from .tetrominoes import draw_boards, sample_boards
 from .tfrecords import read_tetrominoes
 from .tracer import render
 
-# %% ../../nbs/datasets/08_catalogue.ipynb #cb12ce81
+# %% ../../nbs/datasets/08_catalogue.ipynb #02070045
 @dataclass(frozen=True)
 class Generator:
     describe: Callable[[int], Any]  # a count -> a `Record` of that many scenes
@@ -52,6 +52,8 @@ GENERATORS = {
     "playroom-long": Generator(lambda n: sample_playroom(n, frames=16), draw_playroom, (64, 64)),
     "clutter": Generator(sample_clutter, draw_rooms, (64, 64)),
     "multi-dsprites": Generator(sample_sprites, draw_sprites, (64, 64)),
+    "two-sprites": Generator(sample_pairs, draw_sprites, (32, 32)),
+    "two-sprites-clips": Generator(sample_pairs, draw_drifting, (32, 32)),
 }
 SPLITS, BLOCK = ("train", "validation", "test"), 256
 

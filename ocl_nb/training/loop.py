@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['PAUSE_SHARE', 'LEAST_SECONDS_BETWEEN_PAUSES', 'train_model']
 
-# %% ../../nbs/training/06_loop.ipynb #2ec93c5c
+# %% ../../nbs/training/06_loop.ipynb #3c2c6913
 import json
 import math
 import time
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,7 @@ from .report import Report, draw_examples, draw_history
 from .step import Stepper
 from .storage import CHECKPOINT, Header, from_json, header_of, open_run, save_tensors
 
-# %% ../../nbs/training/06_loop.ipynb #1d4dfc0b
+# %% ../../nbs/training/06_loop.ipynb #eda9d623
 PAUSE_SHARE, LEAST_SECONDS_BETWEEN_PAUSES = 0.05, 3.0
 
 
@@ -38,8 +39,12 @@ def train_model(
     request: dict[str, Any],
     validation: Samples | None = None,
     minutes: float | None = None,
+    watch: Callable[[Header], None] | None = None,
 ) -> Header:
-    """Train `model` in place, resuming the run in `folder` if any. Returns the final header."""
+    """Train `model` in place, resuming the run in `folder` if any. Returns the final header.
+
+    `watch` sees the header after each stretch, off the clock, and may add to its "scores".
+    """
     if saved := open_run(folder, request):
         header = saved[1]
         stepper = Stepper(model, pictures, from_json(Plan, header["plan"]))
@@ -66,6 +71,8 @@ def train_model(
             if not all(map(math.isfinite, losses.values())):
                 raise _diverged(header, folder)
             bar.set_postfix(loss=f"{losses['loss']:.3g}", refresh=False)
+            if watch:
+                watch(header)
             if (paused := time.perf_counter()) >= next_pause or header["step"] == total:
                 _pause(stepper, header, report, validation)
                 cost = time.perf_counter() - paused
