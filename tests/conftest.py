@@ -31,3 +31,11 @@ def model():
 @pytest.fixture(scope="session")
 def scene(model):
     return model.parse(PICTURE)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def scratch_cache(tmp_path_factory):
+    """Tests, and the processes that they start, leave the user's own cache alone."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OCL_NB_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield

@@ -5,17 +5,17 @@
 # %% auto #0
 __all__ = ['match']
 
-# %% ../../nbs/core/06_matching.ipynb #7f6f7fea
+# %% ../../nbs/core/06_matching.ipynb #273bd0cd
+import scipy
 import torch
-from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
-# %% ../../nbs/core/06_matching.ipynb #01b4c0c1
+# %% ../../nbs/core/06_matching.ipynb #45c2bc4e
 def match(cost: Tensor) -> Tensor:
     """The column given to each row of `cost` (..., R, C), or -1 where the columns ran out."""
     tables = cost.double().reshape(cost.shape[:-2].numel(), *cost.shape[-2:]).numpy(force=True)
     chosen = torch.full(tables.shape[:2], -1)
     for table, row in zip(tables, chosen.numpy(), strict=True):
-        rows, columns = linear_sum_assignment(table)
+        rows, columns = scipy.optimize.linear_sum_assignment(table)
         row[rows] = columns
     return chosen.view(cost.shape[:-1]).to(cost.device)
