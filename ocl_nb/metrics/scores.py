@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['contingency', 'ari', 'foreground_ari', 'iou', 'mean_iou', 'recall', 'boundary_f']
 
-# %% ../../nbs/metrics/01_scores.ipynb #87a184aa
+# %% ../../nbs/metrics/01_scores.ipynb #24fd44ea
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
-from ..core.grids import neighbours
 from ..core.matching import match
 
 # %% ../../nbs/metrics/01_scores.ipynb #31a4e134
@@ -68,21 +68,32 @@ def _average(scores: Tensor, rows: Tensor, at_least: int = 0) -> Tensor:
     count = visible.sum(1).clamp(min=at_least)
     return torch.where(count > 0, (scores * visible).sum(1) / count, 1.0)
 
-# %% ../../nbs/metrics/01_scores.ipynb #7845f474
+# %% ../../nbs/metrics/01_scores.ipynb #adc92653
 def boundary_f(truth: Tensor, found: Tensor, table: Tensor) -> Tensor:
     """BoundF (B,) of label maps (B, H, W), given their contingency table."""
-    near_true, near_found = (torch.stack(neighbours(each.short())) for each in (truth, found))
-    edge = (near_true.amax(0) != near_true.amin(0)) | (near_found.amax(0) != near_found.amin(0))
+    (batch, height, width), device = truth.shape, truth.device
+    narrow = torch.uint8 if max(table.shape[1:]) <= 256 else torch.int32
+    padded = F.pad(torch.stack([truth.to(narrow), found.to(narrow)]), (1, 1, 1, 1), "replicate")
+    across, down = padded[..., 1:] ^ padded[..., :-1], padded[:, :, 1:] ^ padded[:, :, :-1]
+    across, down = across[0] | across[1], down[0, ..., 1:-1] | down[1, ..., 1:-1]
+    across = across[..., 1:] | across[..., :-1]  # not zero where a row of three differs
+    edge = across[:, 2:] | across[:, 1:-1] | across[:, :-2] | down[:, 1:] | down[:, :-1]
     picture, row, column = edge.nonzero(as_tuple=True)
 
+    steps = torch.arange(3, device=device)
+    corners = (picture * (height + 2) + row) * (width + 2) + column
+    window = (steps[:, None] * (width + 2) + steps).view(9, 1) + corners
+    near = [maps.flatten().index_select(0, window.flatten()).view(9, -1) for maps in padded]
+
     def on_boundary(near: Tensor, labels: Tensor) -> Tensor:
-        inside = near[:, picture, row, column, None] == labels  # (9, edge pixels, objects)
-        return inside.any(0) & ~inside.all(0)
+        """1 where some but not all of `near` (9, pixels) are `labels` (objects, pixels or 1)."""
+        outside = (near[:, None] ^ labels.to(narrow)).clamp_(max=1)
+        return outside.amax(0) - outside.amin(0)
 
-    def count(pixels: Tensor) -> Tensor:
-        return table.new_zeros(len(table), pixels.shape[1]).index_add_(0, picture, pixels.double())
-
-    true = on_boundary(near_true, torch.arange(1, table.shape[1], device=truth.device).short())
-    guess = on_boundary(near_found, iou(table)[:, 1:].argmax(2).short()[picture])
-    sizes = count(true) + count(guess)
-    return _average(torch.where(sizes > 0, 2 * count(true & guess) / sizes, 1.0), table[:, 1:])
+    true = on_boundary(near[0], torch.arange(1, table.shape[1], device=device)[:, None])
+    partners = iou(table)[:, 1:].argmax(2).to(narrow)
+    guess = on_boundary(near[1], partners.index_select(0, picture).T.contiguous())
+    running = F.pad(torch.stack([true + guess, true & guess]), (1, 0)).cumsum(2, dtype=torch.int32)
+    starts = torch.searchsorted(picture.contiguous(), torch.arange(batch + 1, device=device))
+    sizes, shared = running[..., starts].diff().mT.double()
+    return _average(torch.where(sizes > 0, 2 * shared / sizes, 1.0), table[:, 1:])

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['compete', 'ARK', 'Binding', 'gru', 'SlotAttention']
 
-# %% ../../nbs/slots/04_attention.ipynb #9237827c
+# %% ../../nbs/slots/04_attention.ipynb #7897f302
 from dataclasses import dataclass
 
 import torch
@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from ..core.grids import centre_of_mass
 from ..core.layers import mlp
 from .encoders import Features
+from .tokens import Tokens
 
 # %% ../../nbs/slots/04_attention.ipynb #577ee0f5
 def compete(logits: Tensor) -> tuple[Tensor, Tensor]:
@@ -34,7 +35,7 @@ class ARK(nn.Module):
         kernel = self.logits.softmax(0).view(1, 1, self.size, self.size).expand(slots, -1, -1, -1)
         return F.conv2d(maps, kernel, padding=self.size // 2, groups=slots)
 
-# %% ../../nbs/slots/04_attention.ipynb #84e9139e
+# %% ../../nbs/slots/04_attention.ipynb #922685e4
 @dataclass(frozen=True)
 class Binding:
     """A batch of pictures, as slots."""
@@ -70,21 +71,24 @@ class SlotAttention(nn.Module):
     def start(self, noise: Tensor) -> Tensor:
         return self.mean + self.log_deviation.exp() * noise
 
-    def logits(self, slots: Tensor, keys: Tensor, size: tuple[int, ...]) -> Tensor:
-        scores = self.queries(slots) @ keys.mT * keys.shape[-1] ** -0.5  # (B, K, N)
+    def tokens(self, features: Features, slots: int) -> Tokens:
+        return Tokens(features.tokens, *self.keys_values, slots, rounds=self.iterations)
+
+    def logits(self, slots: Tensor, tokens: Tokens, size: tuple[int, ...]) -> Tensor:
+        scores = tokens.scores(self.queries(slots) * slots.shape[-1] ** -0.5)  # (B, K, N)
         return self.ark(scores.unflatten(2, size)).flatten(2).float()
 
-    def update(self, slots: Tensor, weights: Tensor, values: Tensor) -> Tensor:
-        slots = gru(self.cell, weights @ values, slots)
+    def update(self, slots: Tensor, weights: Tensor, tokens: Tokens) -> Tensor:
+        slots = gru(self.cell, tokens.mean(weights), slots)
         return slots + self.refine(slots)
 
     def forward(self, features: Features, noise: Tensor, maturity: Tensor | float = 1.0) -> Binding:
         """One slot per row of `noise` (B, K, width). `maturity` is for subclasses' schedules."""
-        keys, values = self.keys_values(features.tokens).chunk(2, -1)
+        tokens = self.tokens(features, noise.shape[1])
         slots, size = self.start(noise), features.maps.shape[2:]
         for _ in range(self.iterations):
-            attention, weights = compete(self.logits(slots, keys, size))
-            slots = self.update(slots, weights, values)
+            attention, weights = compete(self.logits(slots, tokens, size))
+            slots = self.update(slots, weights, tokens)
         alive = torch.ones_like(slots[..., 0], dtype=torch.bool)
         return Binding(
             slots.float(),

@@ -36,7 +36,7 @@ from .picking import pick_slots
 from .presets import SlotAugSettings, make_attention, make_decoder, make_encoder
 from .restyling import Restyler
 
-# %% ../../nbs/slots/15_model.ipynb #d0761223
+# %% ../../nbs/slots/15_model.ipynb #ee2b1e1d
 class SlotAug(Model):
     architecture = "slotaug"
     settings: SlotAugSettings
@@ -82,7 +82,8 @@ class SlotAug(Model):
 
         total = self.cycle_weight * losses.get("cycle", 0)
         for name, (slots, targets) in states.items():
-            drawn = self.decoder(slots, targets.points, extent).only(binding.alive)
+            living = (binding.alive,) if s.framed else ()  # only slots with frames switch off
+            drawn = self.decoder(slots, targets.points, extent, *living)
             colours, masks = mix(drawn)
             losses[name] = reconstruction_error(colours, targets)
             total = total + losses[name]
