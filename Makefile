@@ -3,7 +3,7 @@ BIN := .venv/bin
 TORCH := 2.13.0
 READY := .venv/.ready
 
-.PHONY: demo lab test check export refresh
+.PHONY: demo lab test check export refresh site
 
 demo: $(READY)  ## take a picture apart, and edit one of its objects
 	$(BIN)/python -m ocl_nb.cli.demo data/clevr/000.png demo/demo.png
@@ -20,7 +20,7 @@ test: $(READY)  ## the quick checks
 	$(BIN)/python tests/tools/notebooks.py
 	$(BIN)/pytest
 
-check: $(READY)  ## the slow checks: installs, the browser, the notebooks' long cells
+check: $(READY)  ## the slow checks: installs, the browser, the site, the notebooks' long cells
 	command -v chromium >/dev/null || $(BIN)/playwright install chromium
 	$(BIN)/python tests/tools/notebooks.py --slow
 	$(BIN)/pytest -m slow
@@ -30,6 +30,9 @@ export: $(READY)  ## write ocl_nb/ from the notebooks
 
 refresh: export  ## run the notebooks (all, or NBS="...") and store their outputs
 	$(BIN)/python tests/tools/refresh.py $(NBS)
+
+site: $(READY)  ## build the site in _docs/ (all of it, or NBS="...") from the stored outputs
+	$(BIN)/python tests/tools/build_site.py $(NBS)
 
 # On Linux, plain torch brings gigabytes of CUDA. With no GPU, take the CPU build: from pip's own
 # sources if they have it, and otherwise from PyTorch's index.

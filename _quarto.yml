@@ -1,30 +1,56 @@
-# Paths are relative to nbs/, whose own _quarto.yml includes this file.
+# `make site` reads this. Notebooks are named by globs under nbs/; the .md pages are made from the
+# README, CONTRIBUTING.md, CHANGELOG.md and the code. The theme and the font are in nbs/site/.
 project:
   type: website
-  output-dir: _docs
+  resources: ["stix-two-math*"]
 
 format:
   html:
-    theme: [cosmo, theme.scss]
-    toc: true
+    theme:
+      light: [cosmo, theme.scss]
+      dark: [cosmo, theme.scss, dark.scss]
+    respect-user-color-scheme: true
+    css: maths.css
     html-math-method: mathml
+    highlight-style: a11y
+    tbl-colwidths: false
+    toc: true
+    grid: { sidebar-width: 290px, body-width: 880px, margin-width: 210px }
 
 website:
   title: ocl_nb
+  favicon: favicon.svg
+  page-navigation: true
+  page-footer: Apache-2.0. We are independent of the authors of SlotAug and PSGNet.
+  navbar: { search: true }
   sidebar:
+    collapse-level: 1
     contents:
       - index.ipynb
-      - { section: SlotAug, contents: slots/*.ipynb }
-      - { section: PSGNet, contents: psg/*.ipynb }
-      - { section: Reproduction, contents: experiments/*.ipynb }
-      - { section: Analysis, contents: analysis/*.ipynb }
-      - { section: Backbones, contents: backbones/*.ipynb }
-      - { section: Baselines, contents: baselines/*.ipynb }
-      - { section: Scenes and editing, contents: editing/*.ipynb }
-      - { section: Models and weights, contents: zoo/*.ipynb }
-      - { section: Data, contents: datasets/*.ipynb }
-      - { section: Metrics, contents: metrics/*.ipynb }
-      - { section: Training, contents: training/*.ipynb }
-      - { section: Command line, contents: cli/*.ipynb }
-      - { section: Figures and sliders, contents: viz/*.ipynb }
-      - { section: Core, contents: core/*.ipynb }
+      - papers.ipynb
+      - { section: SlotAug, contents: [slots/*.ipynb] }
+      - { section: PSGNet, contents: [psg/*.ipynb] }
+      - section: Reproductions
+        contents:
+          - experiments/8*.ipynb
+          - { section: SlotAug, contents: ["experiments/[12]*.ipynb"] }
+          - { section: PSGNet, contents: [experiments/3*.ipynb] }
+          - experiments/[4-7]*.ipynb
+          - { section: Baselines, contents: [baselines/*.ipynb] }
+          - { section: How they run, contents: [experiments/0*.ipynb, analysis/*.ipynb] }
+      - { section: Your own data and models, contents: [guides/*.ipynb] }
+      - { section: Editing, contents: [editing/*.ipynb] }
+      - { section: Speed, contents: [experiments/9*.ipynb] }
+      - section: Under the hood
+        contents:
+          - { section: Data, contents: [datasets/*.ipynb] }
+          - { section: Metrics, contents: [metrics/*.ipynb] }
+          - { section: Training, contents: [training/*.ipynb] }
+          - { section: Models and weights, contents: [zoo/*.ipynb] }
+          - { section: Backbones, contents: [backbones/*.ipynb] }
+          - { section: The commands, contents: [cli/*.ipynb] }
+          - { section: Figures and sliders, contents: [viz/*.ipynb] }
+          - { section: Core, contents: [core/*.ipynb] }
+      - section: Reference
+        contents: [reference/python.md, reference/commands.md, reference/modules.md, changelog.md]
+      - contributing.md

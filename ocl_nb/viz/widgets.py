@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_FRAMES', 'Explorer', 'is_static']
 
-# %% ../../nbs/viz/03_widgets.ipynb #26b4fe87
-import base64
+# %% ../../nbs/viz/03_widgets.ipynb #b8cd5c8b
 import html
 import itertools
 import json
@@ -18,7 +17,7 @@ from typing import Any
 import ipywidgets
 
 from ..core.pictures import Picture
-from .figures import as_image, encode
+from .figures import as_image, data_uri, encode
 
 # %% ../../nbs/viz/03_widgets.ipynb #d44d1225
 MAX_FRAMES = 64
@@ -76,7 +75,7 @@ def is_static() -> bool:
     """Whether outputs are being stored for readers who have no kernel."""
     return bool(os.environ.get("OCL_NB_STATIC"))
 
-# %% ../../nbs/viz/03_widgets.ipynb #95f3cd78
+# %% ../../nbs/viz/03_widgets.ipynb #354115e4
 _SHOW_FRAME = """
 const sliders = [...this.querySelectorAll('input')], frames = JSON.parse(this.dataset.frames);
 const key = () => sliders.map(slider => slider.value).join();
@@ -98,10 +97,7 @@ def _frames(explorer: Explorer) -> dict[str, str]:
     frames = {}
     for position in dict.fromkeys([home, *positions]):
         values = {k: s.options[i][1] for (k, s), i in zip(sliders.items(), position, strict=True)}
-        webp = encode(as_image(explorer.draw(**values)), "WEBP", quality=80)
-        frames[",".join(map(str, position))] = (
-            "data:image/webp;base64," + base64.b64encode(webp).decode()
-        )
+        frames[",".join(map(str, position))] = data_uri(as_image(explorer.draw(**values)))
     return frames
 
 

@@ -5,7 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-NBS = Path(__file__).parents[2] / "nbs"
+from book.links import NBS
+from book.pages import notebooks
 
 
 def run(*options):
@@ -19,7 +20,7 @@ def run(*options):
 
 if __name__ == "__main__":
     if "--slow" in sys.argv:
-        slow = [path.name for path in NBS.rglob("*.ipynb") if "#| slow" in path.read_text()]
+        slow = [path.name for path in notebooks() if "#| slow" in path.read_text()]
         run("--flags", "slow", "--file_re", f"^({'|'.join(slow)})$")
     else:
         run()

@@ -4,13 +4,17 @@ import base64
 import io
 import os
 import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import nbformat
+from book.pages import notebooks
 from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError
 from PIL import Image
+from traitlets.config import Config
 
-NBS = Path(__file__).parents[2] / "nbs"
 SKIP = "skip-execution"
 WIDGET = "application/vnd.jupyter.widget-view+json"  # a progress bar, which needs its kernel
 
@@ -28,13 +32,21 @@ def compact(data):
 
 
 def refresh(path):
+    """Whether the notebook ran. One that fails is left as it was."""
     notebook = nbformat.read(path, as_version=4)
     metadata = dict(notebook.metadata)
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     for cell in code:
         if {"#| gpu", "#| eval: false"} & set(cell.source.splitlines()):
             cell.metadata["tags"] = [SKIP]
-    NotebookClient(notebook, resources={"metadata": {"path": path.parent}}, timeout=1800).execute()
+    folder = {"metadata": {"path": path.parent}}
+    with tempfile.TemporaryDirectory() as sockets:
+        config = Config({"KernelManager": {"transport": "ipc", "ip": f"{sockets}/kernel"}})
+        try:
+            NotebookClient(notebook, resources=folder, timeout=1800, config=config).execute()
+        except CellExecutionError as error:
+            print(f"{path} failed. {error}", flush=True)
+            return False
     for cell in code:
         cell.metadata, cell.execution_count = {}, None
         if "#| hide" in cell.source.splitlines():
@@ -46,11 +58,15 @@ def refresh(path):
                 output.execution_count = None
     notebook.metadata = nbformat.from_dict(metadata)
     nbformat.write(notebook, path)
+    print(path, flush=True)
+    return True
 
 
 if __name__ == "__main__":
-    os.environ["OCL_NB_STATIC"] = "1"
-    every = (path for path in NBS.rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts)
-    for path in [Path(name) for name in sys.argv[1:]] or sorted(every):
-        print(path, flush=True)
-        refresh(path)
+    os.environ |= {"OCL_NB_STATIC": "1", "OMP_NUM_THREADS": "1"}
+    paths = [Path(name) for name in sys.argv[1:]] or notebooks()
+    with ProcessPoolExecutor(min(len(paths), os.cpu_count(), 8)) as pool:
+        outcomes = zip(paths, pool.map(refresh, paths), strict=True)
+        failed = [str(path) for path, ran in outcomes if not ran]
+    if failed:
+        sys.exit(f"Not refreshed: {' '.join(failed)}")

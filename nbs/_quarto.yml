@@ -1,1 +1,0 @@
-metadata-files: [../_quarto.yml]

@@ -1,0 +1,209 @@
+"""The site as a reader gets it: built by `make site`, and opened in a browser."""
+
+import base64
+import io
+import re
+import shutil
+import subprocess
+import sys
+from functools import cache
+from urllib.parse import unquote, urlsplit
+
+import numpy as np
+import pytest
+from bs4 import BeautifulSoup
+from conftest import ROOT
+from PIL import Image
+from playwright.sync_api import sync_playwright
+
+pytestmark = pytest.mark.slow
+SITE, TOOLS = ROOT / "_docs", ROOT / "tests" / "tools"
+ADDRESS = "http://site.test/book/"  # under a folder, as on GitHub Pages
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+
+
+@pytest.fixture(scope="module")
+def pages():
+    """Each page's HTML, by its path."""
+    subprocess.run([sys.executable, TOOLS / "build_site.py"], check=True)
+    return {path: BeautifulSoup(path.read_text(), "html.parser") for path in SITE.rglob("*.html")}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+
+
+class Reader:
+    """A browser tab that is served from _docs/, and notes what each page asks for."""
+
+    def __init__(self, browser, **options):
+        self.tab, self.files, self.faults = browser.new_page(**options), set(), []
+        self.tab.route("**/*", self.serve)
+        self.tab.on("pageerror", lambda error: self.faults.append(f"{self.tab.url}: {error}"))
+
+    def serve(self, route):
+        file = SITE / route.request.url.removeprefix(ADDRESS).split("?")[0]
+        if route.request.url.startswith(ADDRESS) and file.is_file():
+            self.files.add(file)
+            route.fulfill(path=file)
+        else:
+            self.faults.append(f"{self.tab.url} asks for {route.request.url}")
+            route.abort()
+
+    def open(self, path):
+        self.files.clear()
+        self.tab.goto(ADDRESS + (SITE / path).relative_to(SITE).as_posix())
+        return self.tab
+
+
+def broken_links(pages):
+    anchors = cache(lambda path: {element["id"] for element in pages[path].select("[id]")})
+    for path, page in pages.items():
+        for element in page.select("[href], [src]"):
+            link = urlsplit(element.get("href") or element.get("src") or "")
+            target = (path.parent / unquote(link.path)).resolve() if link.path else path
+            if link.scheme:
+                continue
+            if not (target.is_file() and target.is_relative_to(SITE)):
+                yield f"{path.relative_to(SITE)}: no file {link.path}"
+            elif link.fragment and unquote(link.fragment) not in anchors(target):
+                yield f"{path.relative_to(SITE)}: no anchor {link.geturl()}"
+
+
+def test_no_link_is_broken(pages):
+    assert list(broken_links(pages)) == []
+
+
+def test_a_broken_link_is_found(pages):
+    links = '<a href="tour.html#nowhere"></a><img src="lost.png"><a href="papers.html"></a>'
+    tour = {SITE / "tour.html": BeautifulSoup(links, "html.parser")}
+    assert list(broken_links(tour)) == [
+        "tour.html: no anchor tour.html#nowhere",
+        "tour.html: no file lost.png",
+    ]
+
+
+def test_the_links_of_the_readme_and_its_kin_lead_to_files():
+    for path in ROOT.glob("*.md"):
+        for target in re.findall(r"\]\(([^():#]+)[#)]", path.read_text()):
+            assert (ROOT / target).exists(), f"{path.name} links to {target}"
+
+
+def test_the_sidebar_reaches_every_page(pages):
+    listed = {SITE / link["href"] for link in pages[SITE / "index.html"].select(".sidebar a[href]")}
+    assert set(pages) - listed <= {SITE / "index.html"}
+    assert len(pages) > len(list((ROOT / "nbs").glob("[a-z]*/*.ipynb")))
+
+
+def test_every_picture_has_its_own_alt_text(pages):
+    default = ("", "A picture that the sliders change")
+    bare = [
+        f"{path.relative_to(SITE)}: {image['src'][:40]}"
+        for path, page in pages.items()
+        for image in page.select("img")
+        if image.get("alt", "") in default
+    ]
+    assert bare == []
+
+
+def test_no_output_shows_a_warning_or_a_path_of_the_machine_that_made_it(pages):
+    leaks = [
+        f"{path.relative_to(SITE)}: {leak[0]}"
+        for path, page in pages.items()
+        for output in page.select(".output")
+        if (leak := re.search(r"\w*Warning: .*|(?<!\w)/(tmp|home|Users|root)/\S*", output.text))
+    ]
+    assert leaks == []
+
+
+def test_each_item_of_the_papers_leads_to_a_page(pages):
+    rows = [row.td.text for row in pages[SITE / "papers.html"].select("tbody tr")]
+    split = rows.index("PSGNet")
+    for cells, counts in [
+        (rows[:split], {"Figure": 17, "Table": 5, "Algorithm": 2}),
+        (rows[split:], {"Figure": 4, "Table": 2}),
+    ]:
+        for kind, count in counts.items():
+            lists = re.findall(rf"{kind}s?\s((?:\d+[ab]?(?:, )?)+)", "\n".join(cells))
+            assert set(map(int, re.findall(r"\d+", " ".join(lists)))) == set(range(1, count + 1))
+
+
+def test_every_page_is_light_stands_alone_and_fits_a_phone(pages, browser):
+    reader = Reader(browser, viewport={"width": 360, "height": 740})
+    for path in pages:
+        width = reader.open(path).evaluate(
+            "document.fonts.ready.then(() => document.documentElement.scrollWidth)"
+        )
+        weight = sum(file.stat().st_size for file in reader.files)
+        if width > 360 or weight >= 3e6:
+            reader.faults.append(f"{path.relative_to(SITE)}: {width} px wide, {weight} bytes")
+    assert reader.faults == []
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_the_colours_follow_the_readers_setting(pages, browser, scheme):
+    tab = Reader(browser, color_scheme=scheme).open("slots/attention.html")
+    paper, ink = (
+        int(re.findall(r"\d+", tab.evaluate(f"getComputedStyle(document.body).{name}"))[1])
+        for name in ("backgroundColor", "color")
+    )
+    assert (paper - ink if scheme == "light" else ink - paper) > 150
+
+
+def test_sliders_work_with_no_kernel(pages, browser):
+    explorer = Reader(browser).open("viz/widgets.html").locator(".explorer")
+
+    def disc():
+        columns = np.asarray(decoded(explorer.locator("img").get_attribute("src")))[60, :, 0] > 128
+        return columns.sum(), columns.nonzero()[0].mean()
+
+    width, middle = disc()
+    explorer.locator("label", has_text="radius").locator("input").press("End")
+    explorer.locator("label", has_text="right").locator("input").press("ArrowRight")
+    assert disc()[0] / width == pytest.approx(0.5 / 0.2, rel=0.1) and disc()[1] > middle + 50
+    assert explorer.locator("label", has_text="radius").inner_text().split() == ["radius", "0.5"]
+
+
+def decoded(uri):
+    return Image.open(io.BytesIO(base64.b64decode(uri.split(",")[1]))).convert("RGB")
+
+
+@pytest.mark.parametrize("by", ["mouse", "finger"])
+def test_the_front_page_edits_as_the_library_does(pages, browser, scene, by):
+    phone = {"viewport": {"width": 360, "height": 740}, "has_touch": True}
+    tab = Reader(browser, **(phone if by == "finger" else {})).open("index.html")
+    canvas = tab.locator(".stage[data-ready] canvas")
+    canvas.scroll_into_view_if_needed()
+    box = canvas.bounding_box()
+    start, end = (
+        {"x": box["x"] + x * box["width"] / 320, "y": box["y"] + y * box["height"] / 240}
+        for x, y in [(73, 100), (213, 170)]
+    )
+    if by == "mouse":
+        tab.mouse.move(**start)
+        tab.mouse.down()
+        tab.mouse.move(**end, steps=4)
+        tab.mouse.up()
+    else:
+        screen = tab.context.new_cdp_session(tab)
+        for kind, points in [("touchStart", [start]), ("touchMove", [end]), ("touchEnd", [])]:
+            screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    tab.get_by_label("size").fill("0.4")
+    tab.get_by_label("hue").fill("120")
+
+    def error(target):
+        drawn = decoded(canvas.evaluate("canvas => canvas.toDataURL()")).resize(target.size)
+        return np.square(np.asarray(drawn) / 255 - np.asarray(target) / 255).mean()
+
+    edited = scene.edit((73, 100), move=(140, 70), scale=2**0.4, hue=120).render()
+    assert error(edited) < error(scene.picture) / 10
+    tab.get_by_role("button", name="Reset").click()
+    assert error(scene.picture) < error(edited) / 10
+
+
+def test_the_workflows_pass_actionlint():
+    workflows = sorted((ROOT / ".github" / "workflows").glob("*.yml"))
+    assert workflows
+    subprocess.run([sys.executable, TOOLS / "programs.py", "actionlint", *workflows], check=True)
