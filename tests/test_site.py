@@ -2,6 +2,7 @@
 
 import base64
 import io
+import json
 import re
 import shutil
 import subprocess
@@ -106,6 +107,18 @@ def test_every_picture_has_its_own_alt_text(pages):
         if image.get("alt", "") in default
     ]
     assert bare == []
+
+
+def test_every_figure_and_slider_has_a_stored_output():
+    unrefreshed = {
+        str(path.relative_to(ROOT))
+        for path in [*ROOT.glob("nbs/*.ipynb"), *ROOT.glob("nbs/[a-z]*/*.ipynb")]
+        for cell in json.loads(path.read_bytes())["cells"]
+        if cell.get("outputs") == []
+        and re.search(r"^(#\| fig-alt|Explorer\()", source := "".join(cell["source"]), re.MULTILINE)
+        and not re.search(r"#\| (gpu|hide|eval: false)", source)
+    }
+    assert unrefreshed == set()
 
 
 def test_no_output_shows_a_warning_or_a_path_of_the_machine_that_made_it(pages):

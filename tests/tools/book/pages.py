@@ -86,7 +86,7 @@ def notebook_page(path, stage):
     """The Markdown of a notebook. Its figures are written beside the page, under `stage`."""
     cells, page, parts = read_cells(path), stage / page_of(path), []
     prose = "\n".join(cell.source for cell in cells if cell.kind == "markdown")
-    headings = re.findall(r"^#+ (.*?)(?: \{#(.*)\})?$", prose, re.MULTILINE)
+    headings = re.findall(r"^##+ (.*?)(?: \{#(.*)\})?$", prose, re.MULTILINE)
     anchors = {anchor or text.strip("`").lower() for text, anchor in headings}
     for index, cell in enumerate(cells):
         if cell.kind == "markdown":
