@@ -11,6 +11,7 @@ format:
       dark: [cosmo, theme.scss, dark.scss]
     respect-user-color-scheme: true
     css: maths.css
+    filters: [polish.lua]
     html-math-method: mathml
     highlight-style: a11y
     tbl-colwidths: false

@@ -19,7 +19,7 @@ import ipywidgets
 from ..core.pictures import Picture
 from .figures import as_image, data_uri, encode
 
-# %% ../../nbs/viz/03_widgets.ipynb #d44d1225
+# %% ../../nbs/viz/03_widgets.ipynb #6eca16f3
 MAX_FRAMES = 64
 
 
@@ -39,8 +39,8 @@ class Explorer:
                 options=[(f"{v:g}" if isinstance(v, float) else str(v), v) for v in values],
                 value=(start or {}).get(name, values[0]),
                 description=name.replace("_", " "),
-                layout={"width": "min(100%, 480px)"},
-                style={"description_width": "90px"},
+                layout={"width": "min(100%, 560px)"},
+                style={"description_width": "120px"},
             )
             for name, values in options.items()
         }
@@ -75,7 +75,7 @@ def is_static() -> bool:
     """Whether outputs are being stored for readers who have no kernel."""
     return bool(os.environ.get("OCL_NB_STATIC"))
 
-# %% ../../nbs/viz/03_widgets.ipynb #354115e4
+# %% ../../nbs/viz/03_widgets.ipynb #54246cfb
 _SHOW_FRAME = """
 const sliders = [...this.querySelectorAll('input')], frames = JSON.parse(this.dataset.frames);
 const key = () => sliders.map(slider => slider.value).join();
@@ -106,11 +106,11 @@ def _static_page(explorer: Explorer) -> str:
     for slider in explorer.sliders.values():
         labels = [label for label, _ in slider.options]
         rows.append(
-            '<label style="display:flex;gap:1em;max-width:480px">'
-            f'<span style="width:7em">{html.escape(slider.description)}</span>'
+            '<label style="display:flex;gap:1em;max-width:600px">'
+            f'<span style="width:22%">{html.escape(slider.description)}</span>'
             f'<input type="range" min="0" max="{len(labels) - 1}" value="{slider.index}" '
             f'data-labels="{html.escape(json.dumps(labels))}" style="flex:1">'
-            f'<span style="width:6em">{html.escape(labels[slider.index])}</span></label>'
+            f'<span style="width:28%">{html.escape(labels[slider.index])}</span></label>'
         )
     script = html.escape(" ".join(_SHOW_FRAME.split()))
     return (

@@ -16,6 +16,7 @@ from PIL import Image
 from book.links import NBS, page_of, relink
 
 FINDINGS_FIRST = "experiments/[1-9]*"  # on these pages the code that measures is folded away
+HOW_TO = "guides/*"  # here alone, the long code that draws a figure is not
 VERDICT = re.compile(r"\*\*(holds|does not hold|cannot be told)\*\*")
 CHECKS = re.compile(r"^\s*(assert |test_fail\(|\S*assert_\w+\()", re.MULTILINE)
 
@@ -92,7 +93,7 @@ def notebook_page(path, stage):
         if cell.kind == "markdown":
             parts.append(_prose(cell.source, path))
         elif cell.source.strip() and ("hide" not in cell.directives or cell.exported):
-            role = _role(cell, path.match(FINDINGS_FIRST))
+            role = _role(cell, path)
             label = {"library": f"ocl_nb.{module_of(cells)}", "test": "test"}.get(role, "")
             parts.append(Code(cell, role, label.removesuffix(".__init__")))
             for number, output in enumerate(cell.outputs):
@@ -111,10 +112,14 @@ def _prose(markdown, path):
     return VERDICT.sub(badge, relink(markdown, path))
 
 
-def _role(cell, findings_first):
-    if cell.only_imports or "export" in cell.directives:
-        return "folded"
-    if findings_first and (cell.exported or cell.outputs):
+def _role(cell, path):
+    draws = any("data" in output for output in cell.outputs) and not cell.exported
+    if (
+        cell.only_imports
+        or "export" in cell.directives
+        or (path.match(FINDINGS_FIRST) and (cell.exported or cell.outputs))
+        or (draws and cell.source.count("\n") >= 10 and not path.match(HOW_TO))
+    ):
         return "folded"
     return "library" if cell.exported else "test" if CHECKS.search(cell.source) else "demo"
 

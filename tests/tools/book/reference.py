@@ -93,7 +93,8 @@ def commands_page():
         context = click.Context(command, top, name)
         usage = " ".join([context.command_path, *command.collect_usage_pieces(context)])
         parts += [f"## `{name}`", f"```sh\n{usage}\n```", _plain(command.help)]
-        if rows := [row for option in command.params if (row := option.get_help_record(context))]:
+        options = [each for each in command.params if isinstance(each, click.Option)]
+        if rows := [row for option in options if (row := option.get_help_record(context))]:
             table = [f"| `{option}` | {_plain(about)} |" for option, about in rows]
             parts.append("\n".join(["| option | meaning |", "| -- | --- |", *table]))
     return titled("\n\n".join(parts))
