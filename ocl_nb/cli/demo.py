@@ -17,7 +17,7 @@ from .outputs import save_image
 from ..editing.scene import Scene
 from ..viz.figures import sheet
 
-# %% ../../nbs/cli/04_demo.ipynb #77edb5fa
+# %% ../../nbs/cli/04_demo.ipynb #4fb3c0ed
 def demo_figure(scene: Scene) -> Image.Image:
     largest = max(scene.objects, key=lambda thing: thing.area)
     height, width = scene.labels.shape
@@ -38,7 +38,7 @@ def demo(picture: Path, out: Path) -> None:
     for thing in scene.objects:
         click.echo("object at ({:3.0f}, {:3.0f}), {} pixels".format(*thing.centre, thing.area))
     save_image(demo_figure(scene), out)
-    click.echo(f"Wrote {out}. To edit with sliders, run: make lab")
+    click.echo(f"Wrote {out}. To drag the objects yourself, run: make lab")
     if sys.stdout.isatty():
         click.launch(str(out))
 
