@@ -8,7 +8,6 @@ __all__ = []
 # %% ../nbs/cli/03_module.ipynb #03720003
 from .cli.commands import main
 
-# %% ../nbs/cli/03_module.ipynb #2e136b5a
-#| eval: false
-if __name__ == "__main__":
+# %% ../nbs/cli/03_module.ipynb #c758324c
+if __name__ == "__main__" and __package__:  # a notebook is "__main__" too, but in no package
     main(prog_name="ocl-nb")

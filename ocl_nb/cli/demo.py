@@ -42,7 +42,6 @@ def demo(picture: Path, out: Path) -> None:
     if sys.stdout.isatty():
         click.launch(str(out))
 
-# %% ../../nbs/cli/04_demo.ipynb #17f1cf20
-#| eval: false
-if __name__ == "__main__":
+# %% ../../nbs/cli/04_demo.ipynb #5c2d2578
+if __name__ == "__main__" and __package__:  # a notebook is "__main__" too, but in no package
     demo()

@@ -124,7 +124,7 @@ def _visibility(world: World, hits: Hits, lamp_points: Tensor | None) -> Tensor:
         seen.append(torch.ones_like(length).view(-1).index_fill_(0, blocked, 0).view_as(length))
     return torch.cat(seen, 1)
 
-# %% ../../nbs/datasets/03_tracer.ipynb #2fa1ef62
+# %% ../../nbs/datasets/03_tracer.ipynb #d2ce2036
 def render(world: World, height: int, width: int) -> Sample:
     """Draw a batch of worlds, on the device that they are on."""
     rays_at_once = 20_000_000 if world.camera.position.is_cuda else 100_000
