@@ -17,7 +17,7 @@ from ..viz.widgets import Explorer, is_static
 if TYPE_CHECKING:
     from ocl_nb.editing.scene import Scene
 
-# %% ../../nbs/editing/07_editor.ipynb #274457e9
+# %% ../../nbs/editing/07_editor.ipynb #0d79a0fa
 NEUTRAL = {"right": 0, "down": 0, "scale": 1.0, "hue": 0, "saturation": 1.0, "state": "shown"}
 
 
@@ -34,8 +34,6 @@ class Editor(Explorer):
         across, down = (
             (side if fine else side // 3) // stride * stride for side in (width, height)
         )
-        for thing in scene.objects:
-            scene.original.cutout(thing.id)  # now, so that no drag has to wait for it
         super().__init__(
             self._draw,
             start=NEUTRAL,

@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['Target', 'SceneObject', 'Scene', 'background_first']
 
-# %% ../../nbs/editing/06_scene.ipynb #9f3a493f
+# %% ../../nbs/editing/06_scene.ipynb #bd35c623
 import copy
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
@@ -18,11 +18,12 @@ from PIL import Image
 from torch import Tensor
 
 from ..core.errors import InputError, require_finite
+from ..core.grids import unit_length
 from ..core.pictures import to_image
-from .cutouts import Original
-from .edits import Edit, Point
+from .edits import Edit, Point, read_colour
 from .layers import Painter
-from .rendering import _placed, redraw, retouch
+from .originals import Original, rescaled
+from .rendering import Piece, back_to_front, redraw, retouch
 from .sprites import Sprite
 from ..viz.figures import encode, overlay, sheet
 
@@ -54,7 +55,7 @@ class SceneObject:
         pixels = np.asarray(self.scene.render())[self.mask]
         return tuple(round(total / max(1, len(pixels))) for total in pixels.sum(0).tolist())
 
-# %% ../../nbs/editing/06_scene.ipynb #fcc14143
+# %% ../../nbs/editing/06_scene.ipynb #9c430c9b
 Target = SceneObject | Point | str | Iterable[SceneObject | Point | str]
 
 
@@ -62,11 +63,17 @@ class Scene:
     """A `picture` (3, H, W) in bytes, with `labels` (H, W) in which 0 is the background."""
 
     def __init__(
-        self, picture: Tensor, labels: Tensor, painter: Painter | None = None, graph: Any = None
+        self,
+        picture: Tensor,
+        labels: Tensor,
+        painter: Painter | None = None,
+        graph: Any = None,
+        model: Any = None,
     ) -> None:
         self.original = Original(picture.cpu(), labels.cpu().int(), painter)
         self.edits: dict[int, Edit] = {}
-        self.graph = graph
+        self.copies: dict[int, tuple[Original, int]] = {}  # by id: where each was copied from
+        self.graph, self.model = graph, model  # the editor asks `model` to parse other pictures
 
     @property
     def picture(self) -> Image.Image:
@@ -75,13 +82,10 @@ class Scene:
 
     @property
     def objects(self) -> list[SceneObject]:
-        totals = [
-            (k, centre, self.edits.get(k, Edit())) for k, centre in self.original.centres.items()
-        ]
+        totals = [(id, piece.pivot, piece.edit) for id, piece in self._pieces.items()]
         return [
-            SceneObject(label, (x + edit.move[0], y + edit.move[1]), edit, self)
-            for label, (x, y), edit in totals
-            if not edit.removed
+            SceneObject(id, (x + edit.move[0], y + edit.move[1]), edit, self)
+            for id, (x, y), edit in totals
         ]
 
     @property
@@ -94,7 +98,7 @@ class Scene:
     @property
     def labels(self) -> np.ndarray:
         """(H, W): 0 for the background, i + 1 for `objects[i]`."""
-        numbers = np.zeros(max(self.original.centres, default=0) + 1, np.int32)
+        numbers = np.zeros(self._next_id, np.int32)
         numbers[[thing.id for thing in self.objects]] = range(1, len(self.objects) + 1)
         return numbers[self.ids]
 
@@ -112,19 +116,64 @@ class Scene:
         rotate: float = 0,
         shape: str | None = None,
         material: str | None = None,
+        colour: str | Sequence[float] | None = None,
     ) -> Self:
-        """Move in pixels, scale and saturate by factors, turn the hue and rotate in degrees."""
+        """Move in pixels, scale and saturate by factors, turn the hue and rotate in degrees.
+
+        `colour` is a name, "#rrggbb" or three numbers to 255; unlike `hue`, it works on grey.
+        """
         for name, value in [("shape", shape), ("material", material)]:
-            known = getattr(self.original.painter, "styles", {}).get(name, ())
-            if value is not None and not known:
-                raise InputError(f"This model cannot change an object's {name}.")
-            if value is not None and value not in known:
-                raise InputError(f"{name} must be one of {', '.join(known)}, got {value!r}.")
-            if value is not None and 0 in self._resolve(at):
-                raise InputError(f"The background has no {name}.")
+            for id in () if value is None else self._objects_at(at, f"has no {name}"):
+                known = getattr(self._pieces[id].source.painter, "styles", {}).get(name, ())
+                if not known:
+                    raise InputError(f"This model cannot change an object's {name}.")
+                if value not in known:
+                    raise InputError(f"{name} must be one of {', '.join(known)}, got {value!r}.")
+        paint = None if colour is None else read_colour(colour)
         return self._with(
-            at, Edit(move, scale, rotate, hue, saturation, shape=shape, material=material)
+            at, Edit(move, scale, rotate, hue, saturation, False, shape, material, paint)
         )
+
+    def duplicate(self, at: Target, move: Point | None = None, **changes: Any) -> Self:
+        """Add a copy as the last of `objects`: by default beside it, and with `edit`'s changes."""
+        scene = self
+        for id in self._objects_at(at, "cannot be duplicated"):
+            piece = self._pieces[id]
+            towards_middle = (
+                1 if piece.reach.left + piece.reach.right < self.original.frame.right else -1
+            )
+            beside = (towards_middle * piece.reach.size[1], 0)
+            scene = scene._adding(piece, Edit(beside if move is None else move), changes)
+        return scene
+
+    def paste(self, thing: SceneObject, to: Point | None = None, **changes: Any) -> Self:
+        """Add an object of any scene, centred on `to`, as the last of `objects`.
+
+        It keeps its share of the picture's size and, by default, its place.
+        """
+        if not isinstance(thing, SceneObject):
+            raise InputError(f"paste needs one of a scene's objects, got {thing!r}.")
+        theirs, ours = thing.scene.original.frame.size, self.original.frame.size
+        if to is None:
+            to = (
+                rescaled(thing.centre, ours[1] / theirs[1])[0],
+                rescaled(thing.centre, ours[0] / theirs[0])[1],
+            )
+        elif np.shape(to) != (2,):
+            raise InputError(f"`to` must be a point (x, y), got {to!r}.")
+        move = to[0] - thing.centre[0], to[1] - thing.centre[1]
+        placing = Edit(move, scale=unit_length(*ours) / unit_length(*theirs))
+        return self._adding(thing.scene._pieces[thing.id], placing, changes)
+
+    def bring_forward(self, at: Target) -> Self:
+        """Put objects in front of all others, wherever they stand."""
+        top = max((piece.edit.tier for piece in self._pieces.values()), default=0)
+        return self._in_tier(at, max(top, 0) + 1)
+
+    def send_back(self, at: Target) -> Self:
+        """Put objects behind all others, wherever they stand."""
+        bottom = min((piece.edit.tier for piece in self._pieces.values()), default=0)
+        return self._in_tier(at, min(bottom, 0) - 1)
 
     def remove(self, at: Target) -> Self:
         """Take objects away. A removed background leaves white."""
@@ -136,7 +185,7 @@ class Scene:
 
     def reconstruction(self) -> Image.Image:
         """The model's own drawing of the scene and its edits, with no help from the picture."""
-        return to_image(redraw(self.original, self.edits))
+        return to_image(redraw(self.original, self._pieces, self.edits.get(0, Edit())))
 
     def overlay(self) -> Image.Image:
         """`render()` with the objects marked."""
@@ -145,10 +194,21 @@ class Scene:
     def layers(self) -> tuple[Image.Image, list[Sprite]]:
         """The background with nothing on it, and the objects as RGBA sprites, farthest first."""
         room = self.original.frame.grown(max(self.original.frame.size))
-        layers = {t.id: _placed(self.original, t.id, t.edit, room) for t in self.objects}
-        order = sorted(layers, key=lambda label: -layers[label].depth)
-        shown = [Sprite.of(k, layers[k]) for k in order if not layers[k].box.empty]
+        pieces = {id: self._pieces[id] for id in back_to_front(self._pieces)}
+        layers = {id: replace(p.layer(room), shadow=p.shadow(room)) for id, p in pieces.items()}
+        shown = [Sprite.of(id, layer) for id, layer in layers.items() if not layer.box.empty]
         return self.remove(self.objects).render(), shown
+
+    def reduced(self, step: int) -> Self:
+        """The same scene and edits, `step` times smaller and so much quicker to render."""
+        edits = {
+            k: replace(e, move=(e.move[0] / step, e.move[1] / step)) for k, e in self.edits.items()
+        }
+        scene = self._changed(
+            edits, {k: (s.reduced(step), label) for k, (s, label) in self.copies.items()}
+        )
+        scene.original = self.original.reduced(step)
+        return scene
 
     def explore(self) -> "Editor":
         """Sliders for editing, in JupyterLab."""
@@ -184,28 +244,63 @@ class Scene:
 
     @cached_property
     def _retouched(self) -> tuple[Tensor, Tensor]:
-        if not self.edits:
+        if not self.edits and not self.copies:
             return self.original.picture, self.original.labels
-        return retouch(self.original, self.edits)
+        return retouch(self.original, self._pieces, self.edits.get(0, Edit()))
+
+    @cached_property
+    def _pieces(self) -> dict[int, Piece]:
+        sources = {label: (self.original, label) for label in self.original.centres} | self.copies
+        pieces = {
+            k: Piece(*v, self.edits.get(k, Edit()), k in self.copies) for k, v in sources.items()
+        }
+        return {id: piece for id, piece in pieces.items() if not piece.edit.removed}
+
+    @property
+    def _next_id(self) -> int:
+        return max([0, *self.original.centres, *self.copies]) + 1
 
     def _with(self, at: Target, edit: Edit) -> Self:
         _ = self.original.painter  # a model that cannot draw says so now, not at `render`
-        totals = self.edits | {k: self.edits.get(k, Edit()).then(edit) for k in self._resolve(at)}
+        totals = {k: self.edits.get(k, Edit()).then(edit) for k in self._resolve(at)}
+        return self._changed(self.edits | totals, self.copies)
+
+    def _in_tier(self, at: Target, tier: int) -> Self:
+        chosen = self._objects_at(at, "is always behind")
+        return self._with([thing for thing in self.objects if thing.id in chosen], Edit(tier=tier))
+
+    def _adding(self, piece: Piece, placing: Edit, changes: dict[str, Any]) -> Self:
+        _, id = piece.source.painter, self._next_id
+        total = replace(piece.edit, tier=0).then(placing)
+        scene = self._changed(
+            self.edits | {id: total}, self.copies | {id: (piece.source, piece.label)}
+        )
+        return scene.edit(scene.objects[-1], **changes)
+
+    def _changed(self, edits: dict[int, Edit], copies: dict[int, tuple[Original, int]]) -> Self:
         scene = copy.copy(self)
-        scene.__dict__.pop("_retouched", None)
+        for cached in ("_retouched", "_pieces"):
+            scene.__dict__.pop(cached, None)
+        scene.copies = copies
         scene.edits = {
             k: total
-            for k, total in totals.items()
-            if total.displaces or total.recolours or total.restyles
+            for k, total in edits.items()
+            if total.displaces or total.recolours or total.restyles or total.tier
         }
         return scene
+
+    def _objects_at(self, at: Target, why_not: str) -> list[int]:
+        if 0 in (ids := self._resolve(at)):
+            raise InputError(f"The background {why_not}.")
+        return sorted(ids)
 
     def _resolve(self, at: Any) -> set[int]:
         if isinstance(at, str) and at == "background":
             return {0}
         if isinstance(at, SceneObject):
-            if at.scene.original is not self.original:
-                raise InputError("That object belongs to another scene.")
+            same_copy = at.scene.copies.get(at.id) is self.copies.get(at.id)
+            if at.scene.original is not self.original or not same_copy:
+                raise InputError("That object belongs to another scene; `paste` brings it here.")
             if self.edits.get(at.id, Edit()).removed:
                 raise InputError("That object has been removed from this scene.")
             return {at.id}

@@ -4,10 +4,10 @@
 
 # %% auto #0
 __all__ = ['RANGES', 'TRIALS', 'LIMITS', 'EXPERIMENT', 'drawn_at', 'cached_objects', 'train_composer', 'score_chains', 'measure',
-           'claims']
+           'claims', 'chain_table']
 
-# %% ../../nbs/experiments/92_composing.ipynb #fd399765
-from collections.abc import Callable
+# %% ../../nbs/experiments/92_composing.ipynb #e6c47d4d
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import torch
@@ -20,7 +20,7 @@ from ..core.devices import low_precision, seeded
 from ..core.grids import centre_of_mass, model_grid
 from ..core.sample import Sample
 from ..datasets.catalogue import generate
-from .results import Claim, Result, verdict
+from .results import Claim, Result, Table, verdict
 from .runner import Experiment, Trial
 from .sidecars import keep, learn
 from ..slots.augmentation import recolour
@@ -140,3 +140,28 @@ def claims(result: Result) -> list[Claim]:
 EXPERIMENT = Experiment(
     "composing", "Chains of edits (Appendix A)", "92_composing", ["slotaug-clevr"], measure, claims
 )
+
+# %% ../../nbs/experiments/92_composing.ipynb #b1cbcca5
+def chain_table(result: Result) -> Table:
+    def errors(name: str, spec: str) -> str:
+        mean, most = (result.mean("slotaug-clevr", name + end) for end in ("", ", 95%"))
+        return f"{mean:{spec}} ({most:{spec}})"
+
+    columns = {
+        "position, px": ("px", ".2f"),
+        "area": ("area", ".1%"),
+        "hue, degrees": ("hue", ".1f"),
+    }
+    rows: list[Mapping[str, str]] = [
+        {"ten edits": trial, "manipulator": name}
+        | {
+            title: errors(f"{trial}: {name}: {kind}", spec)
+            for title, (kind, spec) in columns.items()
+        }
+        for trial in TRIALS
+        for name in ("v3", "composer")
+    ]
+    count = result.mean("slotaug-clevr", "objects")
+    return Table.of(
+        rows, f"Mean errors over {count:.0f} objects, and in brackets the 95th percentile."
+    )

@@ -43,13 +43,14 @@ def enlarge_labels(labels: Tensor, picture: Tensor) -> Tensor:
     large[y, x] = offers.gather(1, votes.argmax(1, keepdim=True))[:, 0]
     return large
 
-# %% ../../nbs/psg/17_painter.ipynb #04e7b360
+# %% ../../nbs/psg/17_painter.ipynb #40442329
 class GraphPainter:
     """Draws a scene's objects from its graph: outlines by QSR, colours by level 1's QTR."""
 
-    def __init__(self, graph: SceneGraph) -> None:
+    def __init__(self, graph: SceneGraph, completer: torch.nn.Module | None = None) -> None:
         self.graph, self.nodes = graph, graph.level().nodes
         self.frame, self.owners = Box.of(graph.picture), graph.ids[graph.level().segments[0]]
+        self.completer, self.resolution = completer, 1.2 * math.sqrt(self.owners.numel())
 
     @cached_property
     def _colours(self) -> Tensor:

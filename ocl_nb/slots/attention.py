@@ -35,7 +35,7 @@ class ARK(nn.Module):
         kernel = self.logits.softmax(0).view(1, 1, self.size, self.size).expand(slots, -1, -1, -1)
         return F.conv2d(maps, kernel, padding=self.size // 2, groups=slots)
 
-# %% ../../nbs/slots/04_attention.ipynb #922685e4
+# %% ../../nbs/slots/04_attention.ipynb #4c703ab2
 @dataclass(frozen=True)
 class Binding:
     """A batch of pictures, as slots."""
@@ -72,7 +72,8 @@ class SlotAttention(nn.Module):
         return self.mean + self.log_deviation.exp() * noise
 
     def tokens(self, features: Features, slots: int) -> Tokens:
-        return Tokens(features.tokens, *self.keys_values, slots, rounds=self.iterations)
+        norm, project = self.keys_values
+        return Tokens(features.tokens, norm, project, slots, rounds=self.iterations)
 
     def logits(self, slots: Tensor, tokens: Tokens, size: tuple[int, ...]) -> Tensor:
         scores = tokens.scores(self.queries(slots) * slots.shape[-1] ** -0.5)  # (B, K, N)

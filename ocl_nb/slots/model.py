@@ -5,16 +5,21 @@
 # %% auto #0
 __all__ = ['SlotAug']
 
-# %% ../../nbs/slots/15_model.ipynb #f01fb937
+# %% ../../nbs/slots/15_model.ipynb #0b07c844
+import copy
 from dataclasses import replace
+from functools import partial
+from typing import Self
 
 import torch
 from torch import Tensor
 
 from ..core.devices import low_precision, seeded
+from ..core.errors import InputError
 from ..core.model import Model
 from ..core.pictures import Picture, read_picture, resize
 from ..core.sample import Sample
+from ..editing.completion import Completer
 from ..editing.layers import Box
 from ..editing.scene import Scene
 from .attention import Binding
@@ -26,6 +31,7 @@ from ocl_nb.slots.augmentation import (
     sample_targets,
     whole_targets,
 )
+from .composing import Composer
 from .decoders import mix
 from .encoders import Features
 from .instructions import Ranges, calibrate, identity_like, sample_instructions
@@ -36,7 +42,7 @@ from .picking import pick_slots
 from .presets import SlotAugSettings, make_attention, make_decoder, make_encoder
 from .restyling import Restyler
 
-# %% ../../nbs/slots/15_model.ipynb #ee2b1e1d
+# %% ../../nbs/slots/15_model.ipynb #76a76969
 class SlotAug(Model):
     architecture = "slotaug"
     settings: SlotAugSettings
@@ -52,7 +58,14 @@ class SlotAug(Model):
             make_decoder(s),
         )
         self.manipulate = SlotManip(s.slot_width + 3 * s.framed, recoded=s.framed)
-        self.restyler: Restyler | None = None  # `load` adds one, if the weights come with it
+        self.sidecars = {  # `load` adds those that come with the weights
+            "restyler": partial(Restyler, s.slot_width),
+            "composer": partial(Composer, s.slot_width),
+            "completer": Completer,
+        }
+        self.restyler: Restyler | None = None
+        self.composer: Composer | None = None
+        self.completer: Completer | None = None
         self.ranges = Ranges(s.scale_range, s.shift_range)
         self.register_buffer("aim", torch.tensor(s.aim), persistent=False)
         self.register_buffer("cycle_weight", torch.tensor(s.cycle_weight), persistent=False)
@@ -144,6 +157,14 @@ class SlotAug(Model):
         edited = self.manipulate(binding.slots.gather(1, index), instructions.to(self.device))
         return replace(binding, slots=binding.slots.scatter(1, index, edited))
 
+    def composing(self) -> Self:
+        """This model with its composer in SlotManip's place, so that chains of edits add up."""
+        if self.composer is None:
+            raise InputError("These weights come with no composer; slotaug-clevr has one.")
+        twin = copy.copy(self)
+        twin._modules = self._modules | {"manipulate": self.composer}
+        return twin
+
     @torch.no_grad()
     def segment(self, batch: Sample) -> Tensor:
         return self.draw(self.bind(batch.rgb), batch.image.shape[2], batch.image.shape[3])[
@@ -162,5 +183,7 @@ class SlotAug(Model):
                 0
             ].sum((1, 2))
             slots = slots[areas.argsort(descending=True)]
-        painter = SlotPainter(self.decoder, self.manipulate, self.restyler, slots, frame, extent)
-        return Scene(image, painter.labels(), painter)
+        painter = SlotPainter(
+            self.decoder, self.manipulate, self.restyler, slots, frame, extent, self.completer
+        )
+        return Scene(image, painter.labels(), painter, model=self)

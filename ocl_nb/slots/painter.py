@@ -24,7 +24,7 @@ from .manipulation import SlotManip
 from .restyling import STYLES, Restyler, style_code
 from .tidying import fold_crumbs, fold_patches
 
-# %% ../../nbs/slots/14_painter.ipynb #251bdfc4
+# %% ../../nbs/slots/14_painter.ipynb #82ccdf13
 # The window's radius in spreads, and the points a side of the two passes and of a shadow.
 REACH, COARSE, FINE, SHADOW = 6.5, 32, 64, 400
 
@@ -50,10 +50,11 @@ class SlotPainter:
         slots: Tensor,
         frame: Box,
         extent: Extent,
+        completer: nn.Module | None = None,
     ) -> None:
         self.decoder, self.manipulate, self.restyler = decoder, manipulate, restyler
         self.slots, self.frame, self.extent = slots, frame, extent
-        self.styles = STYLES if restyler else {}
+        self.styles, self.completer = STYLES if restyler else {}, completer
         self.framed = isinstance(decoder, FramedDecoder)
         self.unit = frame.right / 2 / extent[0]  # pixels per unit of view coordinates
         self.middle = torch.tensor([frame.right - 1, frame.bottom - 1]) / 2

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['load', 'build_from', 'model_tensors', 'evaluate']
 
-# %% ../../nbs/zoo/03_loading.ipynb #13a75f5e
+# %% ../../nbs/zoo/03_loading.ipynb #20493c4f
 import os
 from pathlib import Path
 
@@ -18,13 +18,11 @@ from ..core.model import Model
 from ..core.sample import Samples
 from ..datasets.catalogue import open_data
 from ..metrics.evaluation import evaluate_model, rules_of
-from ..slots.model import SlotAug
-from ..slots.restyling import Restyler
 from ..training.storage import CHECKPOINT, Header, from_json, load_tensors
 from .cards import WEIGHTS, cards
 from .recipes import ARCHITECTURES
 
-# %% ../../nbs/zoo/03_loading.ipynb #01b0e08b
+# %% ../../nbs/zoo/03_loading.ipynb #540172ab
 def load(source: str | os.PathLike, device: torch.device | str | None = None) -> Model:
     """A model from a shipped name, a run folder or a weights file, on a GPU if there is one."""
     path = WEIGHTS / f"{source}.safetensors" if source in cards() else Path(source)
@@ -41,12 +39,10 @@ def load(source: str | os.PathLike, device: torch.device | str | None = None) ->
         raise InputError(
             f"{path} holds a model that this version of ocl_nb does not know."
         ) from error
-    if (
-        isinstance(model, SlotAug)
-        and (extra := path.with_suffix(".restyler.safetensors")).is_file()
-    ):
-        model.restyler = Restyler(model.settings.slot_width)
-        model.restyler.load_state_dict(load_tensors(extra)[0])
+    for name, make in getattr(model, "sidecars", {}).items():
+        if (extra := path.with_suffix(f".{name}.safetensors")).is_file():
+            setattr(model, name, part := make())
+            part.load_state_dict(load_tensors(extra)[0])
     return model.to(device or best_device()).eval()
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ship', 'ship_comparison']
 
-# %% ../../nbs/zoo/05_shipping.ipynb #9c7ef42c
+# %% ../../nbs/zoo/05_shipping.ipynb #2a4378b1
 import json
 import os
 from pathlib import Path
@@ -22,7 +22,7 @@ from .cards import WEIGHTS
 from .loading import evaluate, model_tensors
 from .recipes import find_recipe
 
-# %% ../../nbs/zoo/05_shipping.ipynb #700f44ba
+# %% ../../nbs/zoo/05_shipping.ipynb #065233d0
 def ship(
     run: str | os.PathLike, commit: str, folder: Path = WEIGHTS, count: int = 320
 ) -> dict[str, Any]:
@@ -42,7 +42,7 @@ def ship(
     card |= {"training_pictures": request["pictures"], "protocol": recipe.protocol}
     return _write(folder / f"{name}.safetensors", tensors, header, card, recipe.test_data, count)
 
-# %% ../../nbs/zoo/05_shipping.ipynb #c57cfd45
+# %% ../../nbs/zoo/05_shipping.ipynb #b881ba21
 def ship_comparison(
     run: str | os.PathLike, commit: str, folder: Path = WEIGHTS, count: int = 320
 ) -> dict[str, Any]:
@@ -57,7 +57,7 @@ def ship_comparison(
     card |= {"command": f"ocl-nb reproduce discovery --budget {budget}", "commit": commit}
     return _write(folder / f"slotaug-{variant}.safetensors", tensors, header, card, "clevr6", count)
 
-# %% ../../nbs/zoo/05_shipping.ipynb #7efdcb4e
+# %% ../../nbs/zoo/05_shipping.ipynb #9d990f9e
 def _finished(run: str | os.PathLike) -> tuple[dict[str, Tensor], Header]:
     tensors, header = load_tensors(Path(run, CHECKPOINT))
     if header["step"] < header["plan"]["steps"] or header["request"]["data"] not in GENERATORS:
@@ -79,7 +79,8 @@ def _write(
         for k, v in model_tensors(tensors).items()
     }
     save_tensors(path, halved, identity)
-    path.with_suffix(".restyler.safetensors").unlink(missing_ok=True)  # it fitted the old weights
+    for sidecar in path.parent.glob(f"{path.stem}.*.safetensors"):  # they fitted the old weights
+        sidecar.unlink()
     card = card | identity | {key: header[key] for key in ("plan", "hardware", "torch", "seconds")}
     card["scores"] = {f"{data} (test)": evaluate(path, data, card["protocol"], count)}
     write_file(path.with_suffix(".json"), json.dumps(card, indent=1).encode() + b"\n")
