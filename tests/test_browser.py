@@ -1,105 +1,178 @@
-"""Sliders in a real browser: live in JupyterLab, and pre-rendered with no kernel."""
+"""The editor in a real JupyterLab, in Chromium."""
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import time
 
+import nbformat
+import numpy as np
 import pytest
-from conftest import ROOT
-from playwright.sync_api import expect, sync_playwright
+from conftest import PICTURE
+from PIL import Image
+from playwright.sync_api import expect
+
+import ocl_nb
 
 pytestmark = pytest.mark.slow
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 
-@pytest.fixture
-def page():
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-        yield browser.new_page(viewport={"width": 1300, "height": 1000})
-        browser.close()
-
-
-@pytest.fixture
-def lab(tmp_path):
-    """The address of the tour, in a JupyterLab that serves a copy of it."""
-    (tmp_path / "nbs").mkdir()
-    shutil.copy(ROOT / "nbs" / "index.ipynb", tmp_path / "nbs")
-    shutil.copytree(ROOT / "data", tmp_path / "data")
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    """A function that gives the address of a new notebook of one cell."""
+    folder = tmp_path_factory.mktemp("lab")
     private = {
-        f"JUPYTER{name}_DIR": str(tmp_path / name)
+        f"JUPYTER{name}_DIR": str(folder / name)
         for name in ("_RUNTIME", "_CONFIG", "LAB_WORKSPACES")
     }
     command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1"]
-    command += [
-        "--expose-app-in-browser",
-        "--LabApp.news_url=",
-        "--LabApp.extension_manager=readonly",
-    ]
+    command += ["--expose-app-in-browser", "--LabApp.news_url="]
+    command += ["--LabApp.extension_manager=readonly"]
     command += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
-    with subprocess.Popen(command, cwd=tmp_path, env=os.environ | private) as server:
+
+    def address(name, code):
+        kernel = {"name": "python3", "display_name": "Python 3"}
+        cells = [nbformat.v4.new_code_cell(code)]
+        notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
+        nbformat.write(notebook, folder / f"{name}.ipynb")
+        return f"{info['url']}lab/workspaces/{name}/tree/{name}.ipynb?token={info['token']}"
+
+    with subprocess.Popen(command, cwd=folder, env=os.environ | private) as server:
         try:
-            while not list((tmp_path / "_RUNTIME").glob("jpserver-*-open.html")):
+            while not list((folder / "_RUNTIME").glob("jpserver-*-open.html")):
                 assert server.poll() is None
                 time.sleep(0.2)
-            info = json.loads(next((tmp_path / "_RUNTIME").glob("jpserver-*.json")).read_text())
-            yield f"{info['url']}lab/tree/nbs/index.ipynb?token={info['token']}"
+            info = json.loads(next((folder / "_RUNTIME").glob("jpserver-*.json")).read_text())
+            yield address
         finally:
             server.terminate()
 
 
-PIXEL = """(image, [x, y]) => {
-  const pen = new OffscreenCanvas(320, 240).getContext('2d');
-  pen.drawImage(image, 0, 0, 320, 240);
-  return [...pen.getImageData(x, y, 1, 1).data.slice(0, 3)];
-}"""
+class Driver:
+    """Someone at an editor. Places are in the picture's pixels."""
+
+    def __init__(self, browser, lab, model, picture):
+        self.page = page = browser.new_page(viewport={"width": 1300, "height": 1200})
+        self.size, self.requests = Image.open(picture).size, []
+        page.on("request", lambda request: self.requests.append(request.url))
+        page.set_default_timeout(120_000)
+        page.goto(
+            lab(model, f"import ocl_nb\nocl_nb.load({model!r}).parse({str(picture)!r}).explore()")
+        )
+        kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
+        page.wait_for_function(f"{kernel}?.status === 'idle'")
+        page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
+        self.image = page.locator(".ocl-canvas img")
+        self.image.hover()
+
+    def point_at(self, x, y, steps=1):
+        box = self.image.bounding_box()
+        zoom = box["width"] / self.size[0]
+        self.page.mouse.move(box["x"] + (x + 0.5) * zoom, box["y"] + (y + 0.5) * zoom, steps=steps)
+
+    def drag(self, start, move):
+        self.point_at(*start)
+        self.page.mouse.down()
+        self.point_at(start[0] + move[0], start[1] + move[1], steps=12)
+        self.page.mouse.up()
+        self.reads("right", move[0])
+        self.reads("down", move[1])
+
+    def readout(self, name):
+        return self.page.locator(".widget-slider", has_text=name).locator(".widget-readout")
+
+    def reads(self, name, value):
+        expect(self.readout(name)).to_have_text(str(value).replace("-", "−"), timeout=60_000)
+
+    def press(self, name):
+        self.page.locator(".jp-OutputArea").get_by_role("button", name=name).click()
+
+    def saved(self):
+        with self.page.expect_download() as download:
+            self.press("Save as PNG")
+        return Image.open(download.value.path())
+
+    def shown(self, x, y):
+        """The colour on the screen."""
+        script = """async (image, [x, y, width, height]) => {
+          await image.decode();
+          const pen = new OffscreenCanvas(width, height).getContext('2d');
+          pen.drawImage(image, 0, 0, width, height);
+          return [...pen.getImageData(x, y, 1, 1).data.slice(0, 3)];
+        }"""
+        return self.image.evaluate(script, [x, y, *self.size])
+
+    def leave(self):
+        assert self.page.locator("[data-mime-type='application/vnd.jupyter.stderr']").count() == 0
+        assert all(
+            url.removeprefix("blob:").startswith("http://127.0.0.1") for url in self.requests
+        )
+        self.page.close()
 
 
-def test_the_tour_edits_an_object_in_jupyterlab(lab, page, scene, tmp_path):
-    page.set_default_timeout(120_000)
-    page.goto(lab)
-    kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
-    page.wait_for_function(f"{kernel}?.status === 'idle'")
-    assert page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')") is not False
-    page.evaluate("jupyterapp.shell.currentWidget.content.scrollToItem(7)")
-
-    editor = page.locator(".widget-vbox", has_text="saturation").first
-    image = editor.locator("img")
-    editor.scroll_into_view_if_needed()
-    before, centre = image.get_attribute("src"), list(scene.objects[0].centre)
-    colour = image.evaluate(PIXEL, [centre[0], centre[1] + 8])
-
-    handle = editor.locator(".widget-slider", has_text="down").locator(".noUi-handle")
-    handle.hover()
-    box = handle.bounding_box()
-    page.mouse.down()
-    page.mouse.move(box["x"] + 70, box["y"], steps=5)
-    page.mouse.up()
-    expect(image).not_to_have_attribute("src", before, timeout=60_000)
-    page.wait_for_timeout(2000)
-    page.screenshot(path=tmp_path / "tour.png")
-
-    floor = image.evaluate(PIXEL, [centre[0], centre[1] + 8])
-    assert max(colour) - min(colour) > 25 > max(floor) - min(floor)  # the object has left
-    assert page.locator("[data-mime-type='application/vnd.jupyter.stderr']").count() == 0
+def alike(first, second):
+    return np.abs(np.asarray(first, float) - np.asarray(second, float)).max() <= 12
 
 
-def test_stored_sliders_work_with_no_kernel(page):
-    notebook = json.loads((ROOT / "nbs" / "index.ipynb").read_text())
-    outputs = [
-        output.get("data", {}) for cell in notebook["cells"] for output in cell.get("outputs", [])
-    ]
-    page.set_content(
-        next("".join(data["text/markdown"]) for data in outputs if "text/markdown" in data)
+def test_slotaug_is_dragged_slid_undone_uploaded_and_saved(browser, lab, model, scene, tmp_path):
+    user, sphere = Driver(browser, lab, "slotaug-clevr", PICTURE), scene.object_at((127, 129))
+    page = user.page
+    user.drag((127, 129), (70, 50))
+    moved = scene.edit(sphere, move=(70, 50))
+    assert alike(user.saved(), moved.render())
+    assert all(
+        alike(user.shown(*at), moved.render().getpixel(at)) for at in [(127, 129), (197, 190)]
     )
 
-    image, seen = page.locator("img"), set()
-    for name in ("right", "scale", "hue"):
-        seen.add(image.get_attribute("src"))
-        page.locator("label", has_text=name).locator("input").press("ArrowRight")
-    assert len(seen | {image.get_attribute("src")}) == 4
-    assert image.evaluate("image => image.decode().then(() => image.naturalWidth)") == 480
-    expect(page.locator("label", has_text="hue")).to_contain_text("60")
+    handle = page.locator(".widget-slider", has_text="hue").locator(".noUi-handle")
+    handle.hover()
+    page.mouse.down()
+    page.mouse.move((box := handle.bounding_box())["x"] + 50, box["y"], steps=5)
+    page.mouse.up()
+    slid, hue = user.saved(), int(user.readout("hue").inner_text())
+    assert hue > 45 and alike(slid, moved.edit(sphere, hue=hue).render())
+
+    user.press("Duplicate")
+    page.get_by_label("colour", exact=True).select_option(label="yellow")
+    red, green, blue = np.asarray(user.saved(), int).transpose(2, 0, 1)
+    assert (np.minimum(red, green) > 2 * blue).sum() > 0.6 * sphere.area
+    page.screenshot(path=tmp_path / "slotaug.png")
+
+    user.point_at(244, 95)
+    page.mouse.down(), page.mouse.up()
+    page.keyboard.press("Shift+ArrowDown")
+    user.reads("down", 10)
+    page.keyboard.press("Delete")
+    assert np.ptp(user.saved().getpixel((244, 100))) < 20  # the green cube has gone
+    user.image.click(position={"x": 5, "y": 5})
+    for _ in range(15):
+        page.keyboard.press("Control+z")
+    assert user.saved().tobytes() == scene.picture.tobytes()
+
+    (notes := tmp_path / "<b>notes.png").write_text("not a picture")
+    page.locator(".jp-OutputArea input[type=file]").set_input_files(notes)
+    expect(page.get_by_text("Cannot read <b>notes.png")).to_be_visible(timeout=60_000)
+
+    large = Image.open(PICTURE.with_name("003.png")).resize((2400, 1800), Image.Resampling.BICUBIC)
+    large.save(path := tmp_path / "large.bmp")  # over the 10 MB of one message
+    page.locator(".jp-OutputArea input[type=file]").set_input_files(path)
+    page.wait_for_function("document.querySelector('.ocl-canvas img').naturalWidth === 800")
+    user.size = large.size
+    user.drag((975, 660), (450, -150))
+    assert alike(user.saved(), model.parse(path).edit((975, 660), move=(450, -150)).render())
+    user.leave()
+
+
+def test_psgnet_has_the_same_editor(browser, lab, tmp_path):
+    room = ocl_nb.datasets.generate("playroom", 3, size=(160, 160))[2]
+    scene = ocl_nb.load("psgnet-playroom", "cpu").parse(room)
+    scene.picture.save(path := tmp_path / "room.png")
+    user, toy = Driver(browser, lab, "psgnet-playroom", path), scene.objects[1]
+    user.drag([round(value) for value in toy.centre], (12, 25))
+    assert alike(user.saved(), scene.edit(toy, move=(12, 25)).render())
+    user.page.screenshot(path=tmp_path / "psgnet.png")
+    user.press("Undo")
+    assert user.saved().tobytes() == scene.picture.tobytes()
+    assert user.page.get_by_role("button", name="Upload a picture").is_visible()
+    user.leave()

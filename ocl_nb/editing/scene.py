@@ -55,7 +55,7 @@ class SceneObject:
         pixels = np.asarray(self.scene.render())[self.mask]
         return tuple(round(total / max(1, len(pixels))) for total in pixels.sum(0).tolist())
 
-# %% ../../nbs/editing/06_scene.ipynb #9c430c9b
+# %% ../../nbs/editing/06_scene.ipynb #b97a0207
 Target = SceneObject | Point | str | Iterable[SceneObject | Point | str]
 
 
@@ -179,6 +179,11 @@ class Scene:
         """Take objects away. A removed background leaves white."""
         return self._with(at, Edit(removed=True))
 
+    def revised(self, id: int, **totals: Any) -> Self:
+        """With some fields of the total `Edit` of the object `id` (or 0) set, and not added to."""
+        total = replace(self.edits.get(id, Edit()), **totals)
+        return self._changed(self.edits | {id: total}, self.copies)
+
     def render(self) -> Image.Image:
         """The picture with its edits, at its own size."""
         return to_image(self._retouched[0])
@@ -211,7 +216,7 @@ class Scene:
         return scene
 
     def explore(self) -> "Editor":
-        """Sliders for editing, in JupyterLab."""
+        """The editor, in JupyterLab: click, drag, and slide."""
         from ocl_nb.editing.editor import Editor  # imported late: only this needs ipywidgets
 
         return Editor(self)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Row', 'timings', 'training_rows', 'scene_rows', 'psgnet_rows', 'metric_rows', 'command_rows', 'bench']
 
-# %% ../../nbs/experiments/90_speed.ipynb #83342e9c
+# %% ../../nbs/experiments/90_speed.ipynb #b64bd3c4
 import json
 import subprocess
 import sys
@@ -83,7 +83,7 @@ def training_rows(device: torch.device, seconds: float = 3.0) -> Iterator[Row]:
         *baseline,
     )
 
-# %% ../../nbs/experiments/90_speed.ipynb #c338d816
+# %% ../../nbs/experiments/90_speed.ipynb #7698de0b
 def scene_rows(size: tuple[int, int], count: int) -> Iterator[Row]:
     model, name = load("slotaug-clevr", "cpu"), "{1}x{0}".format(*size)
     pictures = generate("clevr6", count, size=size).unlabelled()
@@ -98,7 +98,7 @@ def scene_rows(size: tuple[int, int], count: int) -> Iterator[Row]:
     redraws = []
     for picture in pictures[:4]:
         editor, stride = model.parse(picture).explore(), size[1] // 160
-        for thing in list(editor.targets)[:-1]:
+        for thing in editor.sliders["object"].options[:-1]:
             editor.set(object=thing)
             drags = [
                 {"right": 8 * stride * n, "scale": 1 + n / 10, "hue": 30 * n} for n in range(-5, 6)
