@@ -5,14 +5,16 @@
 # %% auto #0
 __all__ = ['Picture', 'MAX_PIXELS', 'check_size', 'open_image', 'read_picture', 'to_image', 'resize', 'resize_labels']
 
-# %% ../../nbs/core/03_pictures.ipynb #aeac19b7
+# %% ../../nbs/core/03_pictures.ipynb #96a2fd05
+import io
 import os
 import warnings
+from contextlib import suppress
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-from PIL import Image, ImageOps
+from PIL import Image, ImageCms, ImageOps
 from torch import Tensor
 
 from .errors import InputError
@@ -64,10 +66,20 @@ def read_picture(picture: Picture) -> Tensor:
     tensor = tensor.float() if tensor.is_floating_point() else tensor
     return _from_array(tensor.numpy(force=True), "The picture", channels_first=True)
 
-# %% ../../nbs/core/03_pictures.ipynb #739fc81a
+# %% ../../nbs/core/03_pictures.ipynb #340f7d85
 def _from_image(image: Image.Image, name: str) -> Tensor:
     deep = image.mode.startswith(("I", "F"))  # converting these to RGB would clip them
-    return _from_array(np.asarray(image if deep else image.convert("RGB")), name, False)
+    return _from_array(np.asarray(image if deep else _in_srgb(image)), name, False)
+
+
+def _in_srgb(image: Image.Image) -> Image.Image:
+    if image.info.get("icc_profile") and image.mode in ("RGB", "RGBA", "CMYK"):
+        with suppress(OSError, ImageCms.PyCMSError):  # as in a viewer, a bad profile is no profile
+            profile = ImageCms.ImageCmsProfile(io.BytesIO(image.info["icc_profile"]))
+            if not ImageCms.getProfileDescription(profile).startswith("sRGB"):
+                srgb = ImageCms.createProfile("sRGB")
+                image = ImageCms.profileToProfile(image, profile, srgb, outputMode="RGB") or image
+    return (image.convert("RGBA") if "transparency" in image.info else image).convert("RGB")
 
 
 def _from_array(pixels: np.ndarray, name: str, channels_first: bool) -> Tensor:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PROTOCOLS', 'Rules', 'rules_of', 'score_labels', 'Parser', 'evaluate_model']
 
-# %% ../../nbs/metrics/02_evaluation.ipynb #60b67542
+# %% ../../nbs/metrics/02_evaluation.ipynb #1a6c284e
 from collections import defaultdict
 from dataclasses import dataclass
 from statistics import fmean
@@ -16,6 +16,7 @@ from torch import Tensor
 from tqdm.auto import tqdm
 
 from ..core.errors import InputError
+from ..core.model import any_picture
 from ..core.pictures import read_picture, resize_labels
 from ..core.sample import Sample, Samples
 from .scores import ari, boundary_f, contingency, foreground_ari, mean_iou, recall
@@ -67,7 +68,7 @@ def _compact(labels: Tensor) -> Tensor:
     ids, labels = labels.unique(return_inverse=True)
     return labels + int(ids[0] != 0)
 
-# %% ../../nbs/metrics/02_evaluation.ipynb #0e13cfb3
+# %% ../../nbs/metrics/02_evaluation.ipynb #069a7eab
 class Parser(Protocol):
     def parse(self, picture: Sample, /) -> Any: ...
 
@@ -82,7 +83,8 @@ def evaluate_model(model: Parser, samples: Samples, protocol: str = "standard") 
     for index in tqdm(range(len(samples)), "Scoring", delay=3, leave=False, disable=None):
         sample = samples[index].to("cpu")
         picture = Sample(sample.image)
-        scene = model.parse(picture)
+        with any_picture(model):
+            scene = model.parse(picture)
         if scene.can_draw:
             errors.append(
                 float((read_picture(scene.reconstruction()) / 255 - sample.rgb).square().mean())

@@ -5,16 +5,17 @@
 # %% auto #0
 __all__ = ['PairVAE', 'nearest', 'touching', 'gaps_to', 'to_affinity', 'Cooccurrence', 'weighted', 'attribute_width']
 
-# %% ../../nbs/psg/09_cooccurrence.ipynb #574d796c
+# %% ../../nbs/psg/09_cooccurrence.ipynb #10fc0aa0
 import math
 
 import torch
 from torch import Tensor, nn
 
 from ..core.layers import mlp
+from ..core.processes import noise_like, pooled_mean
 from .graph import Level, Nodes, lookup
 
-# %% ../../nbs/psg/09_cooccurrence.ipynb #46ab17bc
+# %% ../../nbs/psg/09_cooccurrence.ipynb #853f7061
 class PairVAE(nn.Module):
     """A small variational autoencoder of the gaps (..., A) between two nodes' attributes."""
 
@@ -29,10 +30,10 @@ class PairVAE(nn.Module):
     def loss(self, gaps: Tensor) -> Tensor:
         """The mean over `gaps` (E, A) of the squared error plus `beta` times the KL divergence."""
         mean, log_variance = self.encoder(gaps).chunk(2, -1)
-        drawn = mean + torch.randn_like(mean) * (log_variance / 2).exp()
+        drawn = mean + noise_like(mean, ragged=True) * (log_variance / 2).exp()
         divergence = (mean.square() + log_variance.exp() - 1 - log_variance).sum() / 2
         error = (self.decoder(drawn) - gaps).square().sum()
-        return (error + self.beta * divergence) / max(len(gaps), 1)
+        return pooled_mean(error + self.beta * divergence, error.new_tensor(len(gaps)), least=1)
 
 # %% ../../nbs/psg/09_cooccurrence.ipynb #abf144bb
 def nearest(centres: Tensor, allowed: Tensor, count: int) -> tuple[Tensor, Tensor]:

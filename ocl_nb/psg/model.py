@@ -5,17 +5,22 @@
 # %% auto #0
 __all__ = ['PSGNet']
 
-# %% ../../nbs/psg/19_model.ipynb #d5337a67
+# %% ../../nbs/psg/19_model.ipynb #fff3679e
 import os
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from pathlib import Path
 
 import torch
 from torch import Tensor
 
-from ..core.errors import InputError
+from ..core.domain import summarise
+from ..core.errors import InputError, UnfamiliarPicture
 from ..core.pictures import Picture, read_picture, resize_labels
 from ..core.sample import Sample
+from ..datasets.videos import VIDEO_SUFFIXES, Videos
+from ..editing.declining import NOTICE, is_unfamiliar, vetted
 from ..editing.scene import Scene
 from .graph import Graph
 from .network import GraphLearner
@@ -24,9 +29,15 @@ from .scene_graph import SceneGraph
 from .shapes import is_backdrop
 from .tracking import Frames, Tracker, frame_files
 
-# %% ../../nbs/psg/19_model.ipynb #43a6e9c9
+# %% ../../nbs/psg/19_model.ipynb #20da77e4
 class PSGNet(GraphLearner):
-    architecture = "psgnet"
+    architecture, tolerance = "psgnet", 1.4
+
+    def summary(self, rgb: Tensor) -> Tensor:
+        return self._summary(self(rgb.to(self.device)))
+
+    def _summary(self, graph: Graph) -> Tensor:
+        return summarise(graph.base)
 
     @torch.no_grad()
     def segment(self, batch: Sample) -> Tensor:
@@ -40,15 +51,19 @@ class PSGNet(GraphLearner):
         pixels = read_picture(picture)
         graph = self(pixels[None].to(self.device) / 255).to("cpu")
         objects = (graph.top.nodes.valid & ~is_backdrop(graph.top.nodes))[0]
-        return self._scene(pixels, graph, objects.cumsum(0) * objects)
+        scene = self._scene(pixels, graph, objects.cumsum(0) * objects)
+        return vetted(scene, self, self._summary(graph))
 
     def track(self, frames: Frames) -> Iterator[Scene]:
-        """A scene for each frame of a folder, a clip or any iterable of pictures, one at a time.
+        """A scene for each frame of a video, a folder, a clip or any iterable, one at a time.
 
         An object has the same `id` in every scene, and `scene.ids` is the map of those.
         """
         if isinstance(frames, str | os.PathLike):
-            return self._track(frame_files(frames))
+            film = Path(frames).suffix.lower() in VIDEO_SUFFIXES and Path(frames).is_file()
+            return self._track(
+                Videos(Path(frames), [Path(frames)]) if film else frame_files(frames)
+            )
         if (
             not isinstance(frames, Iterable)
             or getattr(getattr(frames, "image", frames), "ndim", 4) != 4
@@ -67,6 +82,8 @@ class PSGNet(GraphLearner):
                 name = frame if isinstance(frame, str | os.PathLike) else f"Frame {number}"
                 raise InputError(f"{name} is not the size of the first frame.")
             graph = self(pixels[None].to(self.device) / 255)
+            if number == 0 and is_unfamiliar(self, pixels, self._summary(graph)):
+                warnings.warn(NOTICE.format("its tracks mean little"), UnfamiliarPicture, 3)
             top, name = graph.top, list(graph.levels)[-1]
             identities = tracker(graph.to("cpu")).to(self.device)
             # The tracker may have split a node, so the top level is made again from its answer.

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TAUGHT_WEIGHT', 'VAE_WEIGHT', 'GraphBuilder', 'mirrored', 'rephotographed', 'GraphLearner']
 
-# %% ../../nbs/psg/15_network.ipynb #64e06ac0
+# %% ../../nbs/psg/15_network.ipynb #c8e8f8e9
 from dataclasses import replace
 
 import torch
@@ -17,6 +17,7 @@ from ..core.errors import InputError
 from ..core.grids import unit_length
 from ..core.model import Model
 from ..core.pictures import resize, resize_labels
+from ..core.processes import noise_like, per_picture
 from ..core.sample import Sample
 from ..datasets.playroom import frame_differences
 from .common_fate import CommonFate, flow_costs
@@ -125,7 +126,7 @@ class GraphBuilder(Model):
         rows, columns = (min(max(round(side * scale), 8), longest) for side in (height, width))
         return rows, columns
 
-# %% ../../nbs/psg/15_network.ipynb #ad753d57
+# %% ../../nbs/psg/15_network.ipynb #336c7093
 def mirrored(batch: Sample) -> Sample:
     """Left and right exchanged, in the normals too."""
     flipped = batch.unlabelled().map(lambda maps: maps.flip(-1))
@@ -137,10 +138,10 @@ def mirrored(batch: Sample) -> Sample:
 
 def rephotographed(rgb: Tensor) -> Tensor:
     """`rgb` (B, 3, H, W) with each picture's channel order, blur, exposure and grain changed."""
-    order = torch.rand(len(rgb), 3, 1, 1, device=rgb.device)
-    blur, exposure, grain = torch.rand(3, len(rgb), 1, 1, 1, device=rgb.device)
+    order = per_picture(torch.rand, len(rgb), 3, 1, 1, device=rgb.device)
+    blur, exposure, grain = per_picture(torch.rand, 3, len(rgb), 1, 1, 1, device=rgb.device, axis=1)
     soft = F.avg_pool2d(F.pad(rgb, (1, 1, 1, 1), mode="replicate"), 3, 1)
-    rgb = rgb.lerp(soft, 0.5 * blur) * (0.7 + 0.5 * exposure) + 0.01 * grain * torch.randn_like(rgb)
+    rgb = rgb.lerp(soft, 0.5 * blur) * (0.7 + 0.5 * exposure) + 0.01 * grain * noise_like(rgb)
     return rgb.clamp(0, 1).take_along_dim(order.argsort(1), 1)
 
 # %% ../../nbs/psg/15_network.ipynb #109d6ba2

@@ -5,16 +5,17 @@
 # %% auto #0
 __all__ = ['ALL', 'DifferenceAffinity', 'same_group', 'pair_loss', 'EmbeddingAffinity', 'commonest']
 
-# %% ../../nbs/psg/11_taught.ipynb #b547a8f2
+# %% ../../nbs/psg/11_taught.ipynb #4252f60e
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..core.devices import low_precision
 from ..core.layers import mlp
+from ..core.processes import pooled_mean
 from .graph import Nodes, group_sums, lookup
 
-# %% ../../nbs/psg/11_taught.ipynb #6ed783c0
+# %% ../../nbs/psg/11_taught.ipynb #31761cf7
 ALL = slice(None)
 
 
@@ -46,7 +47,7 @@ def pair_loss(logits: Tensor, same: Tensor, weights: Tensor) -> Tensor:
     """The weighted mean cross-entropy."""
     weights = weights.float()
     total = F.binary_cross_entropy_with_logits(logits, same.float(), weights, reduction="sum")
-    return total / weights.sum().clamp(min=1e-6)
+    return pooled_mean(total, weights.sum())
 
 # %% ../../nbs/psg/11_taught.ipynb #5afa37ec
 class EmbeddingAffinity(nn.Module):

@@ -5,9 +5,8 @@
 # %% auto #0
 __all__ = ['Frames', 'describe', 'Tracker', 'frame_files', 'kept_identity']
 
-# %% ../../nbs/psg/18_tracking.ipynb #779631c9
+# %% ../../nbs/psg/18_tracking.ipynb #f813109e
 import os
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -18,7 +17,7 @@ from torch import Tensor
 from ..core.errors import InputError
 from ..core.matching import match
 from ..core.pictures import Picture
-from ..datasets.folders import PictureFolder
+from ..datasets.folders import PictureFolder, by_number
 from ..metrics.scores import contingency, iou
 from .graph import Graph, group_sums
 from .shapes import is_backdrop
@@ -86,7 +85,7 @@ class Tracker:
         claims = (heirs * torch.arange(1, len(self.ids) + 1)).sum(1)
         return claims.where(claims > 0, rows)
 
-# %% ../../nbs/psg/18_tracking.ipynb #3d780fd0
+# %% ../../nbs/psg/18_tracking.ipynb #d2be4390
 Frames = str | os.PathLike | Iterable[Picture]
 
 
@@ -94,12 +93,7 @@ def frame_files(folder: str | os.PathLike) -> list[Path]:
     """A folder's pictures, with numbers in their names sorted by value: 9 comes before 10."""
     if not Path(folder).is_dir():
         raise InputError(f"{folder} is not a folder of frames.")
-
-    def pieces(path: Path) -> list[str | int]:
-        parts = re.split("([0-9]+)", str(path.relative_to(folder)))
-        return [int(part) if index % 2 else part for index, part in enumerate(parts)]
-
-    return sorted(PictureFolder(folder).paths, key=pieces)
+    return sorted(PictureFolder(folder).paths, key=by_number)
 
 
 def kept_identity(truth: Tensor, found: Tensor) -> Tensor:

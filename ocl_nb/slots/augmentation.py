@@ -6,7 +6,7 @@
 __all__ = ['CLEVR_VIEW', 'Extent', 'extent_of', 'cell_centres', 'look_up', 'recolour', 'augment', 'Targets', 'whole_targets',
            'sample_targets']
 
-# %% ../../nbs/slots/02_augmentation.ipynb #ec72ac30
+# %% ../../nbs/slots/02_augmentation.ipynb #72b55c92
 from dataclasses import dataclass
 
 import torch
@@ -15,6 +15,7 @@ from torch import Tensor
 
 from ..core.colour import tint
 from ..core.grids import model_grid, unit_length
+from ..core.processes import per_picture
 from .instructions import transform_points
 
 # %% ../../nbs/slots/02_augmentation.ipynb #93370ce2
@@ -53,7 +54,7 @@ def augment(images: Tensor, instructions: Tensor, view: float, side: int) -> Ten
     colours = look_up(images, source, extent_of(images.shape[2], images.shape[3], view))
     return recolour(colours, instructions).mT.unflatten(2, (side, side))
 
-# %% ../../nbs/slots/02_augmentation.ipynb #460befeb
+# %% ../../nbs/slots/02_augmentation.ipynb #440552c7
 @dataclass(frozen=True)
 class Targets:
     """The colours that a decoder should give at some points."""
@@ -84,7 +85,7 @@ def sample_targets(
     edges = F.avg_pool2d(detail, 3, 1, 1).flatten(1) + 1e-4
     chance = 0.5 / (height * width) + 0.5 * edges / edges.sum(1, keepdim=True)
 
-    jitter = torch.rand(batch, 2, count, device=images.device)
+    jitter = per_picture(torch.rand, batch, 2, count, device=images.device)
     strata = (
         torch.arange(count, device=images.device) + jitter
     ) / count  # one draw from each slice

@@ -5,11 +5,13 @@
 # %% auto #0
 __all__ = ['instruction', 'identity_like', 'inverse', 'transform_points', 'calibrate', 'Ranges', 'sample_instructions']
 
-# %% ../../nbs/slots/01_instructions.ipynb #2fe65647
+# %% ../../nbs/slots/01_instructions.ipynb #ab4184ea
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+
+from ..core.processes import per_picture
 
 # %% ../../nbs/slots/01_instructions.ipynb #45a10980
 def instruction(
@@ -45,7 +47,7 @@ def calibrate(instructions: Tensor, positions: Tensor) -> Tensor:
     shift = transform_points(positions, instructions) - positions
     return torch.cat([each[..., :1], shift, each[..., 3:]], -1)
 
-# %% ../../nbs/slots/01_instructions.ipynb #f84c3f6a
+# %% ../../nbs/slots/01_instructions.ipynb #ded38d13
 @dataclass(frozen=True)
 class Ranges:
     scale: float = 1.25  # uniform between its inverse and itself
@@ -56,7 +58,7 @@ class Ranges:
 
 def sample_instructions(count: int, ranges: Ranges, device: torch.device | None = None) -> Tensor:
     """Random instructions (count, 6)."""
-    kind, share, x, y, hue, saturation = torch.rand(6, count, device=device)
+    kind, share, x, y, hue, saturation = per_picture(torch.rand, 6, count, device=device, axis=1)
     scales, shifts, tints = kind < 1 / 3, (kind >= 1 / 3) & (kind < 2 / 3), kind >= 2 / 3
     columns = [
         torch.where(scales, 1 / ranges.scale + share * (ranges.scale - 1 / ranges.scale), 1),

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PAUSE_SHARE', 'LEAST_SECONDS_BETWEEN_PAUSES', 'train_model']
 
-# %% ../../nbs/training/06_loop.ipynb #3c2c6913
+# %% ../../nbs/training/06_loop.ipynb #d1c3cd4c
 import json
 import math
 import time
@@ -18,34 +18,47 @@ import torch
 from tqdm.auto import tqdm
 
 from ..core.devices import describe_device
+from ..core.domain import fit_domain
 from ..core.files import write_file
 from ..core.model import Model
+from ..core.processes import from_first, is_first, process_count
 from ..core.sample import Sample, Samples
+from ..datasets.cache import Stored
 from ..metrics.evaluation import evaluate_model
 from .plan import Plan
 from .report import Report, draw_examples, draw_history
 from .step import Stepper
-from .storage import CHECKPOINT, Header, from_json, header_of, open_run, save_tensors
+from ocl_nb.training.storage import (
+    CHECKPOINT,
+    Header,
+    domain_tensors,
+    from_json,
+    header_of,
+    open_run,
+    save_tensors,
+)
 
-# %% ../../nbs/training/06_loop.ipynb #eda9d623
+# %% ../../nbs/training/06_loop.ipynb #3c80cd57
 PAUSE_SHARE, LEAST_SECONDS_BETWEEN_PAUSES = 0.05, 3.0
 
 
 def train_model(
     model: Model,
-    pictures: Sample,
+    pictures: Sample | Stored,
     plan: Plan,
     folder: Path,
     request: dict[str, Any],
     validation: Samples | None = None,
     minutes: float | None = None,
     watch: Callable[[Header], None] | None = None,
+    learn_domain: bool = False,
 ) -> Header:
     """Train `model` in place, resuming the run in `folder` if any. Returns the final header.
 
     `watch` sees the header after each stretch, off the clock, and may add to its "scores".
+    With `learn_domain`, the finished model knows its kind of picture.
     """
-    if saved := open_run(folder, request):
+    if saved := from_first(lambda: open_run(folder, request)):
         header = saved[1]
         stepper = Stepper(model, pictures, from_json(Plan, header["plan"]))
         stepper.restore(saved[0])
@@ -57,20 +70,26 @@ def train_model(
             )
             stepper.plan = replace(plan, steps=max(1, round(steps)))
         header = header_of(model) | {"request": request, "plan": asdict(stepper.plan), "step": 0}
-        header |= {"hardware": describe_device(model.device), "torch": torch.__version__}
+        times = f"{process_count()} x " if process_count() > 1 else ""
+        header |= {"hardware": times + describe_device(model.device), "torch": torch.__version__}
         header |= {"seconds": 0.0, "losses": [], "scores": []}
-        _save(stepper, header, folder)
+        from_first(lambda: _save(stepper, header, folder))
 
+    silent = None if is_first() else True  # None: silent unless there is a terminal
     total, report = stepper.plan.steps, Report(folder)
     next_pause = time.perf_counter() + LEAST_SECONDS_BETWEEN_PAUSES
     with tqdm(
-        desc="Training", initial=header["step"], total=total, unit=" steps", disable=None
+        desc="Training", initial=header["step"], total=total, unit=" steps", disable=silent
     ) as bar:
         while header["step"] < total:
             losses = _stretch(stepper, header, bar)
             if not all(map(math.isfinite, losses.values())):
                 raise _diverged(header, folder)
             bar.set_postfix(loss=f"{losses['loss']:.3g}", refresh=False)
+            if not is_first():
+                continue
+            if header["step"] == total and learn_domain:
+                _learn_domain(stepper)
             if watch:
                 watch(header)
             if (paused := time.perf_counter()) >= next_pause or header["step"] == total:
@@ -79,7 +98,7 @@ def train_model(
                 next_pause = paused + max(
                     LEAST_SECONDS_BETWEEN_PAUSES, min(cost / PAUSE_SHARE, 300)
                 )
-    model.eval()
+    model.eval().domain = from_first(lambda: model.domain)  # so all wait for the last checkpoint
     return header
 
 
@@ -110,8 +129,19 @@ def _pause(stepper: Stepper, header: Header, report: Report, validation: Samples
     report.show("curves", draw_history(header))
 
 
+def _learn_domain(stepper: Stepper, fewest: int = 16, most: int = 160) -> None:
+    model, plan, pictures = stepper.model, stepper.plan, stepper.pictures
+    count = min(len(pictures), plan.steps * plan.batch_size, most)
+    if model.tolerance and count >= fewest:
+        images = [pictures[i * len(pictures) // count].image.cpu() for i in range(count)]
+        frames = [image[0] if image.ndim == 4 else image for image in images]
+        model.domain = fit_domain(model.eval().summary, frames)
+
+
 def _save(stepper: Stepper, header: Header, folder: Path) -> None:
-    save_tensors(folder / CHECKPOINT, stepper.state(), header)
+    save_tensors(
+        folder / CHECKPOINT, stepper.state() | domain_tensors(stepper.model.domain), header
+    )
     write_file(folder / "run.json", json.dumps(header, indent=1).encode())
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['history_lines', 'draw_history', 'draw_examples', 'Report']
 
-# %% ../../nbs/training/05_report.ipynb #6c3bf132
+# %% ../../nbs/training/05_report.ipynb #2c5a1fab
 import sys
 from pathlib import Path
 from typing import Any
@@ -13,13 +13,13 @@ from typing import Any
 from PIL import Image
 
 from ..core.files import write_file
-from ..core.model import Model
+from ..core.model import Model, any_picture
 from ..core.sample import Sample, Samples
 from .storage import Header
 from ..viz.curves import Curve, plot_curves
 from ..viz.figures import encode, sheet
 
-# %% ../../nbs/training/05_report.ipynb #2c868f94
+# %% ../../nbs/training/05_report.ipynb #afe9d9b1
 def history_lines(
     rows: list[dict[str, float]], leave_out: tuple[str, ...] = ()
 ) -> dict[str, Curve]:
@@ -44,7 +44,8 @@ def draw_history(header: Header) -> Image.Image:
 
 def draw_examples(model: Model, samples: Samples, count: int = 6) -> Image.Image:
     """Three rows: pictures, the objects found, and the model's drawings."""
-    scenes = [model.parse(Sample(samples[i].image)) for i in range(min(count, len(samples)))]
+    with any_picture(model):
+        scenes = [model.parse(Sample(samples[i].image)) for i in range(min(count, len(samples)))]
     rows = [scene.picture for scene in scenes], [scene.labels for scene in scenes]
     drawings = [scene.reconstruction() for scene in scenes if scene.can_draw]
     return sheet(*rows, *([drawings] if drawings else []), width=133)

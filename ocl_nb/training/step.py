@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Stepper']
 
-# %% ../../nbs/training/03_step.ipynb #acaab136
+# %% ../../nbs/training/03_step.ipynb #3be9af80
 import time
 import warnings
 from collections.abc import Iterator
@@ -16,29 +16,40 @@ from torch import Tensor
 
 from ..core.devices import low_precision, seeded
 from ..core.model import Model
+from ..core.processes import add_up, from_first, share_of, sharing
 from ..core.sample import Sample
+from ..datasets.cache import Stored
+from .feed import Feed, placed
 from .optimiser import Optimiser
 from .plan import Plan
 
-# %% ../../nbs/training/03_step.ipynb #a3114b61
+# %% ../../nbs/training/03_step.ipynb #b588e895
 class Stepper:
     """Call it with a step's number to take that step. It answers with the model's losses."""
 
-    def __init__(self, model: Model, pictures: Sample, plan: Plan) -> None:
+    def __init__(self, model: Model, pictures: Sample | Stored, plan: Plan) -> None:
         self.model, self.plan, self.device = model.train(), plan, model.device
-        self.pictures = pictures.unlabelled().to(self.device)
+        self.pictures, self.share = placed(pictures, self.device), share_of(plan.batch_size)
+        self.feed: Feed | None = None
+        if isinstance(self.pictures, Stored):
+            pinned = self.device.type == "cuda"
+            self.feed = Feed(self.pictures, plan.batch_size, plan.seed, self.share, pinned)
+            self.fed = self.feed(0).to(self.device)  # a CUDA graph reads from fixed addresses
         self.optimiser = Optimiser(model.parameter_groups(), plan)
         self.progress = torch.zeros((), device=self.device)
         self.loss = torch.compile(model.loss, dynamic=False) if plan.compile else model.loss
         if plan.compile:  # its tips on speed are for the model's author, not for the user
             warnings.filterwarnings("ignore", category=UserWarning, module="torch._inductor")
         self.graph: torch.cuda.CUDAGraph | None = None
-        if plan.cuda_graph and self.device.type == "cuda":
+        if plan.cuda_graph and self.device.type == "cuda" and self.share is None:
             self._capture()
 
     def __call__(self, step: int) -> dict[str, Tensor]:
         self.optimiser.set_rate(self.plan.rate_at(step))
         self.progress.fill_(step / self.plan.steps)
+        if self.feed:
+            for name, values in self.feed(step).maps().items():
+                self.fed.maps()[name].copy_(values, non_blocking=True)
         with seeded("step", self.plan.seed, step, device=self.device):
             if self.graph is None:
                 return self._step()
@@ -58,20 +69,27 @@ class Stepper:
         with self._rehearsal():
             self(0)["loss"].item()  # compiles, and warms the caches
             start, count = time.perf_counter(), 0
-            while count < 2 or time.perf_counter() - start < patience:
+            while count < 2 or from_first(lambda: time.perf_counter() - start < patience):
                 for _ in range(1 + count // 4):  # waiting after every step would idle a GPU
                     losses = self(count % self.plan.steps)
                     count += 1
                 losses["loss"].item()
-            return (time.perf_counter() - start) / count
+            return from_first(lambda: (time.perf_counter() - start) / count)
 
     def _step(self) -> dict[str, Tensor]:
         index = torch.randint(len(self.pictures), (self.plan.batch_size,), device=self.device)
+        index = index[self.share.start : self.share.stop] if self.share else index
         self.model.zero_grad()
-        with torch.backends.cudnn.flags(enabled=True, benchmark=True):
+        with torch.backends.cudnn.flags(enabled=True, benchmark=True), sharing(self.share):
             with low_precision(self.device, self.plan.bf16):
-                losses = self.loss(self.pictures[index], self.progress)
+                losses = self.loss(self.fed if self.feed else self.pictures[index], self.progress)
+            if self.share:
+                losses = {name: value * self.share.weight for name, value in losses.items()}
             losses["loss"].backward()
+        if self.share:
+            parameters = [parameter for group in self.optimiser.groups for parameter in group]
+            values = torch.stack([value.detach().float() for value in losses.values()])
+            losses = dict(zip(losses, add_up(parameters, values), strict=True))
         self.optimiser.step()
         return {name: value.detach() for name, value in losses.items()}
 
