@@ -5,17 +5,19 @@
 # %% auto #0
 __all__ = ['PRESETS', 'ABLATIONS', 'PSGSettings', 'kind_of', 'preset']
 
-# %% ../../nbs/psg/14_settings.ipynb #ef40e836
+# %% ../../nbs/psg/14_settings.ipynb #f04e592e
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 from ..core.errors import InputError, require_positive
 from .convrnn import TRUNKS
 
-# %% ../../nbs/psg/14_settings.ipynb #0e1f2c2e
+# %% ../../nbs/psg/14_settings.ipynb #7ac81ffc
 @dataclass(frozen=True)
 class PSGSettings:
     """Everything that decides a PSGNet. The defaults are the `fast` PSGNetS."""
+
+    kinds: ClassVar[tuple[str, ...]] = ("P2", "P4", "convex")  # of affinity, above P1
 
     size: int = 64  # pictures are seen at about size x size pixels
     levels: tuple[str, ...] = ("P1>convex",)  # "source>affinity", above P1; the last is the top
@@ -70,10 +72,10 @@ class PSGSettings:
         built = ["P1"]
         for level in self.levels:
             source, _, name = level.partition(">")
-            if source not in built or name in built or kind_of(name) not in ("P2", "P4", "convex"):
+            if source not in built or name in built or kind_of(name) not in self.kinds:
                 raise InputError(
                     f"Level {level!r} must be an earlier level's name, '>', and a new name that "
-                    "is P2, P4 or convex, with primes to tell repeats apart."
+                    f"is {' or '.join(self.kinds)}, with primes to tell repeats apart."
                 )
             built.append(name)
         if self.has("P4") and self.p3_source not in built:

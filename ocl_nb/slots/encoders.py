@@ -5,12 +5,14 @@
 # %% auto #0
 __all__ = ['plain_backbone', 'Residual', 'strided_backbone', 'Features', 'Encoder']
 
-# %% ../../nbs/slots/03_encoders.ipynb #b158c4fd
+# %% ../../nbs/slots/03_encoders.ipynb #cdd5152c
 from dataclasses import dataclass
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
+from ..backbones.dinov2 import WIDTH, dino
 from ..core.layers import mlp
 from .augmentation import Extent, cell_centres
 
@@ -43,7 +45,7 @@ def strided_backbone(width: int, blocks: int, stride: int) -> nn.Sequential:
     backbone = nn.Sequential(*stem, *[Residual(width) for _ in range(blocks)])
     return backbone.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-# %% ../../nbs/slots/03_encoders.ipynb #ea216b15
+# %% ../../nbs/slots/03_encoders.ipynb #5466c484
 @dataclass(frozen=True)
 class Features:
     maps: Tensor  # (B, E, rows, columns), from the backbone
@@ -52,15 +54,24 @@ class Features:
 
 
 class Encoder(nn.Module):
-    def __init__(self, backbone: nn.Module, width: int, positioned: bool = True) -> None:
+    def __init__(
+        self, backbone: nn.Module, width: int, positioned: bool = True, pretrained: bool = False
+    ) -> None:
         super().__init__()
         self.positioned = positioned
         self.backbone, self.position = backbone, nn.Linear(2, width)
         self.head = nn.Sequential(nn.LayerNorm(width), mlp(width, width, width))
+        self.from_dino = nn.Conv2d(WIDTH, width, 1, bias=False) if pretrained else None
+        if self.from_dino:
+            nn.init.zeros_(self.from_dino.weight)
 
     def forward(self, images: Tensor, extent: Extent) -> Features:
         """Encode `images` (B, 3, H, W) in [0, 1], which span `extent`."""
         maps = self.backbone((images - 0.45) * 4)
+        if self.from_dino:
+            grid = max(1, images.shape[2] // 8), max(1, images.shape[3] // 8)
+            known = self.from_dino(dino(images.device)(images, grid)[0] / 4)
+            maps = maps + F.interpolate(known, maps.shape[2:], mode="bilinear")
         points = cell_centres(maps.shape[2], maps.shape[3], extent, maps.device)
         tokens = (
             maps.flatten(2).mT + self.position(points) if self.positioned else maps.flatten(2).mT

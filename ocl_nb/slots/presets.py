@@ -20,7 +20,7 @@ from .encoders import Encoder, plain_backbone, strided_backbone
 from .frames import FramedAttention
 from .srt import SRTDecoder
 
-# %% ../../nbs/slots/11_presets.ipynb #2e042ef8
+# %% ../../nbs/slots/11_presets.ipynb #f3759644
 @dataclass(frozen=True)
 class SlotAugSettings:
     framed: bool = False  # True: the strided encoder, slots with frames and their decoder
@@ -38,6 +38,7 @@ class SlotAugSettings:
     scale_range: float = 1.25
     shift_range: float = 0.25
     positioned: bool = True  # False: the encoder adds no position code
+    pretrained: bool = False  # True: the encoder also has the frozen DINOv2's features
     stride: int = 1  # of the strided backbone or the ResNet, or the ViT's patch
     blocks: int = 3  # of the strided backbone or the ViT
     # Only without frames:
@@ -84,7 +85,7 @@ FAST_TETROMINOES = replace(
     grain=0.0,
 )
 
-# %% ../../nbs/slots/11_presets.ipynb #95c25cdf
+# %% ../../nbs/slots/11_presets.ipynb #5dddd4d2
 def make_encoder(s: SlotAugSettings) -> Encoder:
     width = s.encoder_width
     backbones = {
@@ -93,7 +94,9 @@ def make_encoder(s: SlotAugSettings) -> Encoder:
         "resnet": lambda: ResNet34(width, s.stride),
         "vit": lambda: ViT(width, s.blocks, s.stride).requires_grad_(False),  # pretrained by MAE
     }
-    return Encoder(backbones["strided" if s.framed else s.backbone](), width, s.positioned)
+    return Encoder(
+        backbones["strided" if s.framed else s.backbone](), width, s.positioned, s.pretrained
+    )
 
 
 def make_attention(s: SlotAugSettings) -> SlotAttention:
