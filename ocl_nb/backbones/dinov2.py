@@ -18,7 +18,7 @@ from ..core.devices import low_precision
 from ..core.errors import InputError
 from ..core.pictures import resize
 
-# %% ../../nbs/backbones/04_dinov2.ipynb #d1e819cd
+# %% ../../nbs/backbones/04_dinov2.ipynb #c25ee540
 WIDTH, HEADS, PATCH = 384, 6, 14
 
 
@@ -68,7 +68,7 @@ def as_block(theirs: dict[str, Tensor], prefix: str) -> Block:
             module.approximate = "none"
     return block.requires_grad_(False)
 
-# %% ../../nbs/backbones/04_dinov2.ipynb #11e8d5c2
+# %% ../../nbs/backbones/04_dinov2.ipynb #74ab0ef7
 class Dino:
     def __init__(self, device: torch.device) -> None:
         weights = {name: tensor.to(device) for name, tensor in download().items()}
@@ -81,7 +81,7 @@ class Dino:
 
     @torch.no_grad()
     def __call__(self, rgb: Tensor, grid: tuple[int, int]) -> tuple[Tensor, Tensor]:
-        """Features (B, 384, *grid) and salience (B, 1, *grid) of pictures (B, 3, H, W) in [0, 1]."""
+        """Features (B, 384, *grid) and salience (B, 1, *grid) of `rgb` (B, 3, H, W) in [0, 1]."""
         pixels = (resize(rgb, (PATCH * grid[0], PATCH * grid[1])) - self.mean) / self.spread
         with low_precision(rgb.device):
             tokens = self.embed(pixels, grid)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PhotoSettings', 'sharpened', 'likeness', 'joined_up', 'PhotoNet']
 
-# %% ../../nbs/psg/22_photographs.ipynb #e2d5bfe2
+# %% ../../nbs/psg/22_photographs.ipynb #c9054a58
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -18,7 +18,7 @@ from ..backbones.dinov2 import dino
 from ..core.devices import low_precision
 from ..core.pictures import resize
 from .cooccurrence import touching
-from .graph import Graph, Level, Nodes, group_sums, lookup
+from .graph import Graph, Level, Nodes, group_sums
 from .model import PSGNet
 from .pooling import pool_nodes
 from .settings import PSGSettings
@@ -47,7 +47,7 @@ def sharpened(values: Tensor, colours: Tensor, nodes: Nodes) -> Tensor:
     kernel = kernel / kernel.sum(2, keepdim=True)
     return kernel @ (kernel @ values)
 
-# %% ../../nbs/psg/22_photographs.ipynb #fe5bca6a
+# %% ../../nbs/psg/22_photographs.ipynb #f82c3463
 def likeness(values: Tensor, cut: float) -> Tensor:
     """Affinities (B, N, N) from `values` (B, N, C), which are features and then salience."""
     directions, salience = F.normalize(values[..., :-1], dim=-1), values[..., -1:]
@@ -64,7 +64,7 @@ def joined_up(edges: Tensor) -> Tensor:
     labels = torch.stack([torch.from_numpy(each) for each in pieces]).to(edges.device)
     return labels[:, :, None] == labels[:, None]
 
-# %% ../../nbs/psg/22_photographs.ipynb #ca395641
+# %% ../../nbs/psg/22_photographs.ipynb #4044b50e
 class PhotoNet(PSGNet):
     architecture = "psgnet-photo"
     settings: PhotoSettings
