@@ -23,7 +23,7 @@ from .model import PSGNet
 from .pooling import pool_nodes
 from .settings import PSGSettings
 
-# %% ../../nbs/psg/22_photographs.ipynb #edd6b577
+# %% ../../nbs/psg/22_photographs.ipynb #248a7ea6
 @dataclass(frozen=True)
 class PhotoSettings(PSGSettings):
     kinds: ClassVar[tuple[str, ...]] = ("alike",)
@@ -36,7 +36,7 @@ class PhotoSettings(PSGSettings):
     caps: tuple[int, int] = (1024, 64)
     smallest: tuple[int, int] = (2, 30)
     augment: bool = False
-    alike: float = 0.6  # the cosine above which two nodes join; higher gives parts
+    alike: float = 0.55  # the cosine above which two nodes join; higher gives parts
     salience: float = 0.3  # the least that an object has; lower finds more, higher fewer
 
 # %% ../../nbs/psg/22_photographs.ipynb #edeb76c6
@@ -47,12 +47,12 @@ def sharpened(values: Tensor, colours: Tensor, nodes: Nodes) -> Tensor:
     kernel = kernel / kernel.sum(2, keepdim=True)
     return kernel @ (kernel @ values)
 
-# %% ../../nbs/psg/22_photographs.ipynb #f82c3463
+# %% ../../nbs/psg/22_photographs.ipynb #9af74faa
 def likeness(values: Tensor, cut: float) -> Tensor:
     """Affinities (B, N, N) from `values` (B, N, C), which are features and then salience."""
     directions, salience = F.normalize(values[..., :-1], dim=-1), values[..., -1:]
     return (
-        10 * (directions @ directions.mT - 0.08 * (salience - salience.mT).abs() - cut)
+        10 * (directions @ directions.mT - 0.13 * (salience - salience.mT).abs() - cut)
     ).sigmoid()
 
 

@@ -19,7 +19,7 @@ from .storage import Header
 from ..viz.curves import Curve, plot_curves
 from ..viz.figures import encode, sheet
 
-# %% ../../nbs/training/05_report.ipynb #afe9d9b1
+# %% ../../nbs/training/05_report.ipynb #d239c956
 def history_lines(
     rows: list[dict[str, float]], leave_out: tuple[str, ...] = ()
 ) -> dict[str, Curve]:
@@ -48,7 +48,8 @@ def draw_examples(model: Model, samples: Samples, count: int = 6) -> Image.Image
         scenes = [model.parse(Sample(samples[i].image)) for i in range(min(count, len(samples)))]
     rows = [scene.picture for scene in scenes], [scene.labels for scene in scenes]
     drawings = [scene.reconstruction() for scene in scenes if scene.can_draw]
-    return sheet(*rows, *([drawings] if drawings else []), width=133)
+    names = ["picture", "objects found", *["drawing"] * bool(drawings)]
+    return sheet(*rows, *([drawings] if drawings else []), width=133, names=names)
 
 # %% ../../nbs/training/05_report.ipynb #8eb0c71b
 class Report:

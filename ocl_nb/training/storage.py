@@ -6,15 +6,17 @@
 __all__ = ['FORMAT', 'Header', 'Settings', 'CHECKPOINT', 'header_of', 'save_tensors', 'load_tensors', 'domain_tensors',
            'domain_in', 'from_json', 'changed', 'open_run']
 
-# %% ../../nbs/training/04_storage.ipynb #3f860bb1
+# %% ../../nbs/training/04_storage.ipynb #f2744b67
 import json
 import math
+import zlib
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypeVar
 
 import safetensors
 import safetensors.torch
+import torch
 from torch import Tensor
 
 from ..core.domain import Domain
@@ -22,7 +24,7 @@ from ..core.errors import InputError
 from ..core.files import write_file
 from ..core.model import Model
 
-# %% ../../nbs/training/04_storage.ipynb #3d220590
+# %% ../../nbs/training/04_storage.ipynb #27dd8211
 FORMAT = 1
 Header = dict[str, Any]
 Settings = TypeVar("Settings")
@@ -38,13 +40,21 @@ def header_of(model: Model) -> Header:
 
 def save_tensors(path: Path, tensors: dict[str, Tensor], header: Header) -> None:
     packed = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
-    write_file(path, safetensors.torch.save(packed, {"ocl_nb": json.dumps(header)}))
+    notes = {"ocl_nb": json.dumps(header), "crc32": _checksum(packed)}
+    write_file(path, safetensors.torch.save(packed, notes))
+
+
+def _checksum(tensors: dict[str, Tensor]) -> str:
+    total = 0
+    for name in sorted(tensors):
+        total = zlib.crc32(tensors[name].detach().flatten().view(torch.uint8).numpy().data, total)
+    return f"{total:08x}"
 
 
 def load_tensors(path: Path) -> tuple[dict[str, Tensor], Header]:
     try:
         with safetensors.safe_open(path, "pt") as file:
-            header = json.loads((file.metadata() or {})["ocl_nb"])
+            header = json.loads((notes := file.metadata() or {})["ocl_nb"])
             tensors, version = (
                 {name: file.get_tensor(name) for name in file.keys()},
                 int(header["format"]),
@@ -53,6 +63,9 @@ def load_tensors(path: Path) -> tuple[dict[str, Tensor], Header]:
         raise InputError(f"{path} is damaged, or is not a weights file of ocl_nb.") from error
     if version > FORMAT:
         raise InputError(f"{path} has format {version}, which needs a newer ocl_nb than this one.")
+    finite = (bool(tensor.isfinite().all()) for tensor in tensors.values())
+    if not (notes["crc32"] == _checksum(tensors) if "crc32" in notes else all(finite)):
+        raise InputError(f"{path} is damaged: its numbers are not the ones that were saved.")
     return tensors, header
 
 
