@@ -18,7 +18,7 @@ from ..core.devices import low_precision
 from ..core.errors import InputError
 from ..core.pictures import resize
 
-# %% ../../nbs/backbones/04_dinov2.ipynb #c25ee540
+# %% ../../nbs/backbones/04_dinov2.ipynb #ed2309f2
 WIDTH, HEADS, PATCH = 384, 6, 14
 
 
@@ -39,7 +39,7 @@ def download() -> dict[str, Tensor]:
 
 def as_block(theirs: dict[str, Tensor], prefix: str) -> Block:
     """Our block, with the published weights whose names start with `prefix`."""
-    ours = {}
+    ours: dict[str, Tensor] = {}
     for end in ("weight", "bias"):
         part = {
             k[len(prefix) : -len(end) - 1]: v

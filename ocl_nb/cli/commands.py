@@ -79,7 +79,7 @@ crowd_option = click.option(
     "--max-objects", type=int, metavar="N", help="Leave out scenes with more: 6 makes CLEVR6."
 )
 
-# %% ../../nbs/cli/01_commands.ipynb #f3a0cea6
+# %% ../../nbs/cli/01_commands.ipynb #6ba87b54
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(ocl_nb.__version__, prog_name="ocl-nb")
 def main() -> None:
@@ -157,6 +157,8 @@ def edit(
 
     scene = loaded(model, changes.pop("settings"), changes.pop("anyway")).parse(picture)
     save_image((scene.remove(at) if remove else scene.edit(at, **changes)).render(), out)
+    if notice := getattr(scene, "notice", None):
+        click.echo(f"Warning: {picture}: {notice}", err=True)
 
 
 @main.command()

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PSGNet']
 
-# %% ../../nbs/psg/19_model.ipynb #fff3679e
+# %% ../../nbs/psg/19_model.ipynb #227626ce
 import os
 import warnings
 from collections.abc import Iterable, Iterator
@@ -20,24 +20,27 @@ from ..core.errors import InputError, UnfamiliarPicture
 from ..core.pictures import Picture, read_picture, resize_labels
 from ..core.sample import Sample
 from ..datasets.videos import VIDEO_SUFFIXES, Videos
-from ..editing.declining import NOTICE, is_unfamiliar, vetted
+from ..editing.completion import Completer
+from ..editing.declining import DOUBT, NOTICE, excess, vetted
 from ..editing.scene import Scene
-from .graph import Graph
+from .graph import Graph, lookup
 from .network import GraphLearner
 from .painter import GraphPainter, enlarge_labels
 from .scene_graph import SceneGraph
 from .shapes import is_backdrop
 from .tracking import Frames, Tracker, frame_files
 
-# %% ../../nbs/psg/19_model.ipynb #20da77e4
+# %% ../../nbs/psg/19_model.ipynb #c759168f
 class PSGNet(GraphLearner):
-    architecture, tolerance = "psgnet", 1.4
+    architecture, tolerance = "psgnet", 1.5
+    sidecars = {"completer": Completer}  # `load` adds it, if it comes with the weights
 
     def summary(self, rgb: Tensor) -> Tensor:
         return self._summary(self(rgb.to(self.device)))
 
     def _summary(self, graph: Graph) -> Tensor:
-        return summarise(graph.base)
+        patches = graph.levels["P1"]
+        return summarise(lookup(patches.nodes.latent, patches.segments[:, ::2, ::2]).movedim(3, 1))
 
     @torch.no_grad()
     def segment(self, batch: Sample) -> Tensor:
@@ -82,7 +85,7 @@ class PSGNet(GraphLearner):
                 name = frame if isinstance(frame, str | os.PathLike) else f"Frame {number}"
                 raise InputError(f"{name} is not the size of the first frame.")
             graph = self(pixels[None].to(self.device) / 255)
-            if number == 0 and is_unfamiliar(self, pixels, self._summary(graph)):
+            if number == 0 and excess(self, pixels, self._summary(graph)) > DOUBT:
                 warnings.warn(NOTICE.format("its tracks mean little"), UnfamiliarPicture, 3)
             top, name = graph.top, list(graph.levels)[-1]
             identities = tracker(graph.to("cpu")).to(self.device)
@@ -96,4 +99,5 @@ class PSGNet(GraphLearner):
     def _scene(self, pixels: Tensor, graph: Graph, ids: Tensor) -> Scene:
         scene_graph = SceneGraph(graph, pixels, ids, self.settings.focal)
         labels = enlarge_labels(ids[graph.top.segments[0]], pixels)
-        return Scene(pixels, labels, GraphPainter(scene_graph), scene_graph)
+        painter = GraphPainter(scene_graph, getattr(self, "completer", None))
+        return Scene(pixels, labels, painter, scene_graph, model=self)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SlotAug']
 
-# %% ../../nbs/slots/15_model.ipynb #0b07c844
+# %% ../../nbs/slots/15_model.ipynb #0b929521
 import copy
 from dataclasses import replace
 from functools import partial
@@ -15,11 +15,14 @@ import torch
 from torch import Tensor
 
 from ..core.devices import low_precision, seeded
+from ..core.domain import summarise
 from ..core.errors import InputError
 from ..core.model import Model
 from ..core.pictures import Picture, read_picture, resize
+from ..core.processes import noise_like, per_picture
 from ..core.sample import Sample
 from ..editing.completion import Completer
+from ..editing.declining import vetted
 from ..editing.layers import Box
 from ..editing.scene import Scene
 from .attention import Binding
@@ -42,9 +45,9 @@ from .picking import pick_slots
 from .presets import SlotAugSettings, make_attention, make_decoder, make_encoder
 from .restyling import Restyler
 
-# %% ../../nbs/slots/15_model.ipynb #76a76969
+# %% ../../nbs/slots/15_model.ipynb #d700021a
 class SlotAug(Model):
-    architecture = "slotaug"
+    architecture, tolerance = "slotaug", 2.0
     settings: SlotAugSettings
     aim: Tensor
     cycle_weight: Tensor
@@ -84,7 +87,7 @@ class SlotAug(Model):
             )
             reference = whole_targets(images)
 
-        noise = torch.randn(len(images), s.slots, s.slot_width, device=images.device)
+        noise = per_picture(torch.randn, len(images), s.slots, s.slot_width, device=images.device)
         binding = self.attention(self.encode(images, extent), noise, maturity)
         states = {"reference": (binding.slots, reference)}
         losses = {}
@@ -122,17 +125,22 @@ class SlotAug(Model):
         columns, rows = (s.stride * max(3, round(half * s.side / s.stride)) for half in extent)
         images = resize(images, (rows, columns))
         if self.training and s.grain:
-            images = images + s.grain * torch.rand_like(images[:, :1, :1, :1]) * torch.randn_like(
-                images
-            )
+            strength = per_picture(torch.rand, len(images), 1, 1, 1, device=images.device)
+            images = images + s.grain * strength * noise_like(images)
         return self.encoder(images, extent)
 
     def bind(self, images: Tensor) -> Binding:
         """The slots of `images` (B, 3, H, W) in [0, 1]. A picture always gives the same slots."""
+        return self._bind(self.encode(images.to(self.device)))
+
+    def summary(self, rgb: Tensor) -> Tensor:
+        with low_precision(self.device):
+            return summarise(self.encode(rgb.to(self.device)).maps)
+
+    def _bind(self, features: Features) -> Binding:
         with seeded("bind"):
             noise = torch.randn(self.settings.slots, self.settings.slot_width)
-        noise = noise.to(self.device).expand(len(images), -1, -1)
-        return self.attention(self.encode(images.to(self.device)), noise)
+        return self.attention(features, noise.to(self.device).expand(len(features.maps), -1, -1))
 
     @torch.no_grad()
     def draw(self, binding: Binding, height: int, width: int) -> tuple[Tensor, Tensor]:
@@ -176,7 +184,7 @@ class SlotAug(Model):
         image = read_picture(picture)
         frame, extent = Box.of(image), self.extent(image.shape[1], image.shape[2])
         with low_precision(self.device):
-            binding = self.bind(image[None] / 255)
+            binding = self._bind(features := self.encode(image[None].to(self.device) / 255))
         slots = binding.slots[0, binding.alive[0]]
         if not self.settings.framed:  # no slot is set aside for the background: take the largest
             areas = self.draw(binding, *(max(1, round(32 * half)) for half in extent[::-1]))[1][
@@ -186,4 +194,5 @@ class SlotAug(Model):
         painter = SlotPainter(
             self.decoder, self.manipulate, self.restyler, slots, frame, extent, self.completer
         )
-        return Scene(image, painter.labels(), painter, model=self)
+        scene = Scene(image, painter.labels(), painter, model=self)
+        return vetted(scene, self, summarise(features.maps))

@@ -5,26 +5,36 @@
 # %% auto #0
 __all__ = ['load', 'build_from', 'model_tensors', 'evaluate']
 
-# %% ../../nbs/zoo/03_loading.ipynb #20493c4f
+# %% ../../nbs/zoo/03_loading.ipynb #90ebf2dd
 import os
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils.data import Subset
 
 from ..core.devices import best_device, seeded
 from ..core.errors import InputError
 from ..core.model import Model
 from ..core.sample import Samples
 from ..datasets.catalogue import open_data
+from ..datasets.readers import Reader
 from ..metrics.evaluation import evaluate_model, rules_of
-from ..training.storage import CHECKPOINT, Header, from_json, load_tensors
+from ..training.storage import CHECKPOINT, Header, changed, domain_in, from_json, load_tensors
 from .cards import WEIGHTS, cards
 from .recipes import ARCHITECTURES
 
-# %% ../../nbs/zoo/03_loading.ipynb #540172ab
-def load(source: str | os.PathLike, device: torch.device | str | None = None) -> Model:
-    """A model from a shipped name, a run folder or a weights file, on a GPU if there is one."""
+# %% ../../nbs/zoo/03_loading.ipynb #4b410884
+def load(
+    source: str | os.PathLike,
+    device: torch.device | str | None = None,
+    settings: dict[str, Any] | None = None,
+) -> Model:
+    """A model from a shipped name, a run folder or a weights file, on a GPU if there is one.
+
+    `settings` changes those that need no training, such as SlotAug's `slots`.
+    """
     path = WEIGHTS / f"{source}.safetensors" if source in cards() else Path(source)
     path = path / CHECKPOINT if path.is_dir() else path
     if not path.is_file():
@@ -33,9 +43,15 @@ def load(source: str | os.PathLike, device: torch.device | str | None = None) ->
         )
     tensors, header = load_tensors(path)
     try:
-        model = build_from(header)
+        model = build_from(header, settings)
         model.load_state_dict(model_tensors(tensors))
-    except (KeyError, TypeError, RuntimeError) as error:
+        beside = path.with_suffix(".domain.safetensors")
+        model.domain = domain_in(load_tensors(beside)[0] if beside.is_file() else tensors)
+    except (KeyError, TypeError, AttributeError, RuntimeError) as error:
+        if settings:
+            raise InputError(
+                f"The weights in {path} do not fit the settings {settings}."
+            ) from error
         raise InputError(
             f"{path} holds a model that this version of ocl_nb does not know."
         ) from error
@@ -46,28 +62,43 @@ def load(source: str | os.PathLike, device: torch.device | str | None = None) ->
     return model.to(device or best_device()).eval()
 
 
-def build_from(header: Header, seed: int = 0) -> Model:
+def build_from(header: Header, changes: dict[str, Any] | None = None, seed: int = 0) -> Model:
     """An untrained model of the kind that `header` describes."""
     builder, settings = ARCHITECTURES[header["architecture"]]
     with seeded("weights", seed):
-        return builder(from_json(settings, header["settings"]))
+        return builder(changed(from_json(settings, header["settings"]), changes or {}))
 
 
 def model_tensors(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
     return {k.removeprefix("model."): v for k, v in tensors.items() if k.startswith("model.")}
 
-# %% ../../nbs/zoo/03_loading.ipynb #4b6b6ba3
+# %% ../../nbs/zoo/03_loading.ipynb #d1144500
 def evaluate(
     model: Model | str | os.PathLike,
     data: Samples | str | os.PathLike,
     protocol: str = "standard",
     count: int | None = None,
+    split: str | None = None,
+    crop: bool = False,
+    max_objects: int | None = None,
 ) -> dict[str, float]:
-    """Score a model on a folder, a TFRecord, a generator's name or a sequence of samples."""
+    """Score a model on a sequence of samples, or on anything that `datasets.open` takes."""
     rules_of(protocol)
     model = load(model) if isinstance(model, str | os.PathLike) else model
     if isinstance(data, str | os.PathLike):
-        return evaluate_model(model, open_data(data, count), protocol)
-    return evaluate_model(
-        model, [data[i] for i in range(len(data))[:count]] if count else data, protocol
-    )
+        split = None if split == "all" else split or _held_out(data)
+        return evaluate_model(
+            model, open_data(data, count, split, crop, None, max_objects), protocol
+        )
+    if split or crop or max_objects:
+        raise InputError("split, crop and max_objects need a path; give them to datasets.open.")
+    return evaluate_model(model, Subset(data, range(len(data))[:count]), protocol)  # type: ignore[arg-type]
+
+
+def _held_out(source: str | os.PathLike) -> str | None:
+    reader = open_data(source) if Path(source).exists() else None
+    if not isinstance(reader, Reader) or not reader.published or "train" not in reader.splits:
+        return None
+    held = [name for name in ("test", "validation") if name in reader.splits]
+    masked = [name for name in held if reader.read(reader.splits[name][0]).labels is not None]
+    return next(iter(masked or held), None)
