@@ -5,11 +5,13 @@
 # %% auto #0
 __all__ = ['BUDGETS', 'Budget', 'find_budget', 'Run']
 
-# %% ../../nbs/experiments/01_budgets.ipynb #177177ec
+# %% ../../nbs/experiments/01_budgets.ipynb #5107adc0
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from ..core.errors import InputError
+from ..core.sample import Sample
 from ..training.plan import Plan
 
 # %% ../../nbs/experiments/01_budgets.ipynb #889d7f73
@@ -42,7 +44,7 @@ def find_budget(name: str) -> Budget:
         raise InputError(f"There is no budget {name!r}; the budgets are {', '.join(BUDGETS)}.")
     return BUDGETS[name]
 
-# %% ../../nbs/experiments/01_budgets.ipynb #026dfe34
+# %% ../../nbs/experiments/01_budgets.ipynb #4bba5ca2
 @dataclass(frozen=True)
 class Run:
     settings: Any
@@ -53,3 +55,7 @@ class Run:
     margin: float = 1.25  # the generator's picture over the view
     whole: bool = False  # train on that whole picture, for a model that crops it by itself
     backbone_from: str | None = None  # a variant whose pretrained backbone to start from
+    maps: tuple[str, ...] = ("image",)  # the fields that its loss reads
+    minutes: float | None = None  # if set, the plan's steps are fitted to this time
+    watched: bool = False  # whether its validation Recall is followed as it trains
+    tune: Callable[[Sample], Any] | None = None  # for a method that is tuned, and not trained

@@ -22,7 +22,7 @@ from .budgets import BUDGETS
 from ..viz.figures import encode
 from ..zoo.cards import WEIGHTS
 
-# %% ../../nbs/experiments/04_results.ipynb #be91480e
+# %% ../../nbs/experiments/04_results.ipynb #66b04ea9
 RESULT_FORMAT = 1
 PUBLISHED = WEIGHTS.parents[1] / "data" / "results"
 
@@ -93,7 +93,7 @@ def best_result(experiment: str, folder: Path = PUBLISHED) -> Result | None:
     results = (Result.open(folder, experiment, budget) for budget in reversed(BUDGETS))
     return next((result for result in results if result.complete), None)
 
-# %% ../../nbs/experiments/04_results.ipynb #070d5384
+# %% ../../nbs/experiments/04_results.ipynb #7d0fd066
 HOLDS, FAILS, UNTOLD = "holds", "does not hold", "cannot be told"
 
 
