@@ -5,10 +5,9 @@
 # %% auto #0
 __all__ = ['Interventions', 'intervene']
 
-# %% ../../nbs/analysis/04_interventions.ipynb #577b9a3f
+# %% ../../nbs/analysis/04_interventions.ipynb #cfbe47d2
 from dataclasses import dataclass, replace
 
-import torch
 from torch import Tensor
 
 from ..core.devices import seeded

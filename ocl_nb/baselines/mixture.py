@@ -6,14 +6,13 @@
 __all__ = ['GEOMETRY_WEIGHT', 'MixtureSettings', 'Components', 'Broadcast', 'log_densities', 'sample_latents', 'divergence',
            'geometry_error', 'strided', 'Mixture', 'ComponentPainter']
 
-# %% ../../nbs/baselines/03_mixture.ipynb #703b1cfd
+# %% ../../nbs/baselines/03_mixture.ipynb #166a6e60
 import math
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..core.errors import InputError
