@@ -19,7 +19,7 @@ from ..datasets.rooms import sample_primitives
 from ..datasets.tracer import render
 from ..datasets.world import World
 
-# %% ../../nbs/analysis/04_interventions.ipynb #2ad0a443
+# %% ../../nbs/analysis/04_interventions.ipynb #4ef23163
 @dataclass(frozen=True)
 class Interventions:
     before: Sample
@@ -46,7 +46,7 @@ def intervene(data: str, count: int, side: int) -> Interventions:
     slid[:, 0] -= across.sign() * right
     reach = parts.half_size[..., :2].norm(dim=2)
     gaps = (slid[:, 1:, :2] - slid[:, :1, :2]).norm(dim=2) - reach[:, 1:] - reach[:, :1]
-    free = ((gaps > 0) | ~parts.present[:, 1:]).all(1) & (slid[:, 0, :2].norm(dim=1) < 2)
+    free = ((gaps > 0) | ~parts.present[:, 1:]).all(1) & (parts.centre[:, 0, :2].norm(dim=1) < 2.2)
     kept, first = free.nonzero()[:count, 0], parts.label == 1
 
     def drawn(centre: Tensor, present: Tensor) -> Sample:

@@ -6,7 +6,7 @@
 __all__ = ['GEOMETRY_WEIGHT', 'MixtureSettings', 'Components', 'Broadcast', 'log_densities', 'sample_latents', 'divergence',
            'geometry_error', 'strided', 'Mixture', 'ComponentPainter']
 
-# %% ../../nbs/baselines/03_mixture.ipynb #166a6e60
+# %% ../../nbs/baselines/03_mixture.ipynb #c15bc07e
 import math
 from dataclasses import dataclass
 from itertools import pairwise
@@ -20,6 +20,7 @@ from ..core.grids import model_grid
 from ..core.layers import FourierFeatures, mlp
 from ..core.model import Model
 from ..core.pictures import Picture, read_picture, resize, resize_labels
+from ..core.processes import noise_like
 from ..core.sample import Sample
 from ..editing.edits import Edit, Point
 from ..editing.layers import Box, Layer, warp_picture
@@ -73,7 +74,7 @@ class Broadcast(nn.Module):
         drawn = self.out(maps.flatten(2).mT).mT.float().contiguous().unflatten(0, latents.shape[:2])
         return Components(0.5 + drawn[:, :, 1:] / 2, 2 * drawn[:, :, 0])
 
-# %% ../../nbs/baselines/03_mixture.ipynb #5ffe9fb1
+# %% ../../nbs/baselines/03_mixture.ipynb #993d6c87
 def log_densities(pixels: Tensor, means: Tensor, sigma: float | Tensor) -> Tensor:
     """Of `pixels` (B, 3, P) under each of the `means` (B, K, 3, P): (B, K, P)."""
     variance = torch.as_tensor(sigma) ** 2
@@ -84,7 +85,7 @@ def log_densities(pixels: Tensor, means: Tensor, sigma: float | Tensor) -> Tenso
 def sample_latents(posterior: Tensor) -> Tensor:
     """A posterior (..., 2 Z) holds a Gaussian's means, and then its log deviations."""
     mean, log_deviation = posterior.chunk(2, -1)
-    return mean + log_deviation.exp() * torch.randn_like(mean)
+    return mean + log_deviation.exp() * noise_like(mean)
 
 
 def divergence(posterior: Tensor, prior: Tensor | None = None) -> Tensor:
