@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['fit', 'generate', 'open']
 
-# %% ../../nbs/datasets/00_index.ipynb #5150b1d7
+# %% ../../nbs/datasets/00_index.ipynb #097a1097
 from .catalogue import generate
 from .catalogue import open_data as open
 from .readers import fit
