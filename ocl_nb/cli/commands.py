@@ -6,7 +6,9 @@
 __all__ = ['model_option', 'set_option', 'anyway_option', 'crowd_option', 'Commands', 'number_pair', 'target', 'setting',
            'loaded', 'main', 'models', 'segment', 'edit', 'track', 'train', 'evaluate', 'reproduce', 'bench']
 
-# %% ../../nbs/cli/01_commands.ipynb #ad8b4007
+# %% ../../nbs/cli/01_commands.ipynb #27f53ddc
+import atexit
+import gc
 import json
 import textwrap
 import warnings
@@ -79,11 +81,14 @@ crowd_option = click.option(
     "--max-objects", type=int, metavar="N", help="Leave out scenes with more: 6 makes CLEVR6."
 )
 
-# %% ../../nbs/cli/01_commands.ipynb #6ba87b54
+# %% ../../nbs/cli/01_commands.ipynb #db46d727
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(ocl_nb.__version__, prog_name="ocl-nb")
 def main() -> None:
     """Find and edit the objects in a picture, with models trained without labels."""
+    # Importing torch makes a million objects that live to the end. Do not keep sweeping them.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 @main.command()
@@ -142,21 +147,55 @@ def segment(pictures: tuple[Path, ...], out: Path, model: str, **options: Any) -
 @click.option("--saturation", default=1.0, help="A factor on its saturation.")
 @click.option("--shape", help="sphere, cylinder or cube (slotaug-clevr).")
 @click.option("--material", help="rubber or metal (slotaug-clevr).")
+@click.option("--colour", "--color", help="A name such as red, or #rrggbb. It works on grey too.")
 @click.option("--remove", is_flag=True, help="Take it away.")
+@click.option("--duplicate", is_flag=True, help="Leave it, and make the changes to a copy.")
+@click.option(
+    "--paste", type=Path, metavar="OTHER", help="Copy it from this picture; --at points there."
+)
+@click.option("--to", type=number_pair, metavar="X,Y", help="Where a pasted object's centre goes.")
+@click.option(
+    "--bring-forward", "order", flag_value="bring_forward", help="In front of all others."
+)
+@click.option("--send-back", "order", flag_value="send_back", help="Behind all others.")
 @click.option(
     "-o", "--out", required=True, type=Path, metavar="OUT.png", help="The picture to write."
 )
 @model_option
 @set_option
 @anyway_option
-def edit(
-    picture: Path, at: tuple[Any, ...], remove: bool, out: Path, model: str, **changes: Any
-) -> None:
-    """Move, resize, recolour or remove the object at a point."""
+def edit(picture: Path, at: tuple[Any, ...], out: Path, model: str, **changes: Any) -> None:
+    """Move, resize, recolour, copy, reorder or remove the object at a point."""
+    remove, duplicate, paste, to, order = map(
+        changes.pop, ("remove", "duplicate", "paste", "to", "order")
+    )
+    if remove + duplicate + bool(paste) > 1 or (remove and order):
+        raise click.UsageError(
+            "Give one of --remove, --duplicate and --paste, and no order with --remove."
+        )
+    if to and not paste:
+        raise click.UsageError("--to goes with --paste; to move an object, give --move.")
     from ocl_nb.cli.outputs import save_image
 
-    scene = loaded(model, changes.pop("settings"), changes.pop("anyway")).parse(picture)
-    save_image((scene.remove(at) if remove else scene.edit(at, **changes)).render(), out)
+    parser = loaded(model, changes.pop("settings"), changes.pop("anyway"))
+    edited = scene = parser.parse(picture)
+    if paste:
+        if "background" in at:
+            raise InputError("The background cannot be pasted.")
+        for thing in map(parser.parse(paste).object_at, at):
+            edited = edited.paste(thing, to, **changes)
+    elif duplicate:
+        edited = scene.duplicate(
+            at, **changes | {"move": changes["move"] if any(changes["move"]) else None}
+        )
+    else:
+        edited = scene.remove(at) if remove else scene.edit(at, **changes)
+    if order:
+        edited = getattr(edited, order)(
+            edited.objects[len(scene.objects) :]
+            or [p if p == "background" else scene.object_at(p) for p in at]
+        )
+    save_image(edited.render(), out)
     if notice := getattr(scene, "notice", None):
         click.echo(f"Warning: {picture}: {notice}", err=True)
 
@@ -247,11 +286,12 @@ def reproduce(names: tuple[str, ...], results: Path, **options: Any) -> None:
         done = best_result(name, results)
         click.echo(f"{name:14}{experiment.title:48}{done.budget if done else 'not run'}")
 
-# %% ../../nbs/cli/01_commands.ipynb #4c921964
+# %% ../../nbs/cli/01_commands.ipynb #3253bd86
 @main.command()
 @click.option("--out", default="runs/speed", show_default=True, type=Path, metavar="DIR")
 @click.option("--device", type=click.Choice(["cpu", "cuda"]), default="cpu", show_default=True)
-def bench(out: Path, device: str) -> None:
+@click.option("--long", is_flag=True, help="Time a whole training run, and nothing else.")
+def bench(out: Path, device: str, long: bool) -> None:
     """Time training, parsing, editing and scoring, each beside a baseline."""
     import torch
 
@@ -259,5 +299,5 @@ def bench(out: Path, device: str) -> None:
 
     if device == "cuda" and not torch.cuda.is_available():
         raise InputError("There is no CUDA GPU here.")
-    for row in speed.bench(torch.device(device), out):
+    for row in speed.bench(torch.device(device), out, long):
         click.echo(str(row))

@@ -6,7 +6,7 @@
 __all__ = ['DATA', 'HIDDEN', 'EXPERIMENT', 'whole_objects', 'covered', 'as_found', 'train_completer', 'alone', 'score_outlines',
            'measure', 'claims']
 
-# %% ../../nbs/experiments/93_completion.ipynb #3cb654d0
+# %% ../../nbs/experiments/93_completion.ipynb #356d604e
 from dataclasses import replace
 from statistics import fmean
 from typing import Any
@@ -110,7 +110,7 @@ def train_completer(
     learn(completer, loss, Plan(steps, batch, learning_rate=2e-3, muon_rate=0.012, decay=0.7))
     return completer
 
-# %% ../../nbs/experiments/93_completion.ipynb #a891aabe
+# %% ../../nbs/experiments/93_completion.ipynb #82ac2b02
 DATA = {  # a model's generators, for training and testing, and the size of their pictures
     "slotaug-clevr": ("clevr6", "clevr-varied", (240, 320)),
     "psgnet-primitives": ("primitives", "primitives", (128, 128)),
@@ -166,9 +166,10 @@ def score_outlines(
 
 def measure(trial: Trial) -> dict[str, float]:
     name, model = trial.variant, load(trial.variant, trial.workshop.device)
+    model.domain = None  # it is to answer for every picture
     scenes, steps = trial.budget.choose((8, 2), (700, 5000), (5000, 20_000), (20_000, 100_000))
     if name.startswith("psgnet"):  # its masks are coarser, and there is less to learn from them
-        steps = max(2, steps // 3)
+        scenes, steps = max(8, scenes // 3), max(2, steps // 6)
     pictures = generate(DATA[name][0], scenes, "train", DATA[name][2], model.device, ["image"])
     completer = train_completer(whole_objects(model, pictures.to("cpu")), steps, model.device)
     keep(completer, trial.workshop.folder / f"{name}.completer.safetensors")

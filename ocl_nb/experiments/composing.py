@@ -141,7 +141,7 @@ EXPERIMENT = Experiment(
     "composing", "Chains of edits (Appendix A)", "92_composing", ["slotaug-clevr"], measure, claims
 )
 
-# %% ../../nbs/experiments/92_composing.ipynb #b1cbcca5
+# %% ../../nbs/experiments/92_composing.ipynb #73748f2a
 def chain_table(result: Result) -> Table:
     def errors(name: str, spec: str) -> str:
         mean, most = (result.mean("slotaug-clevr", name + end) for end in ("", ", 95%"))

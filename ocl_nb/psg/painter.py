@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['enlarge_labels', 'GraphPainter']
 
-# %% ../../nbs/psg/17_painter.ipynb #0ff9af6e
+# %% ../../nbs/psg/17_painter.ipynb #2ab1f204
+import copy
 import math
 from functools import cached_property
 
@@ -14,7 +15,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..core.grids import pixel_grid, to_model, unit_length
-from ..core.pictures import resize, resize_labels
+from ..core.pictures import read_picture, resize, resize_labels, to_image
 from ..editing.edits import Edit, Point
 from ..editing.filters import fill, grow, shrink
 from ..editing.layers import Box, Layer, warp_picture
@@ -22,11 +23,14 @@ from .scene_graph import SceneGraph
 from .shapes import distance, inside
 from .textures import render_textures
 
-# %% ../../nbs/psg/17_painter.ipynb #d9309748
+# %% ../../nbs/psg/17_painter.ipynb #cd576b8b
 def enlarge_labels(labels: Tensor, picture: Tensor) -> Tensor:
     """Bring `labels` (h, w) to the size of `picture` (3, H, W), along the picture's own edges."""
     (height, width), small = picture.shape[1:], (labels.shape[0], labels.shape[1])
-    large = resize_labels(labels, (height, width))
+    if height * width > max(2**20, 36 * labels.numel()):  # in two stages, far fewer pixels vote
+        labels = enlarge_labels(labels, read_picture(to_image(picture).reduce(4)))
+        small = labels.shape[0], labels.shape[1]
+    large = resize_labels(labels.int(), (height, width))
     if height * width <= labels.numel():
         return large
     around = F.pad(labels[None].float(), (1, 1, 1, 1), mode="replicate")
@@ -36,14 +40,15 @@ def enlarge_labels(labels: Tensor, picture: Tensor) -> Tensor:
     voters = spot.floor()[:, None] + (pixel_grid(3, 3).flatten(0, 1) - 1)  # (P, 9, 2)
     columns, rows = voters.long().unbind(-1)
     rows, columns = rows.clamp(0, small[0] - 1), columns.clamp(0, small[1] - 1)
-    colours = resize(picture.float(), small)[:, rows, columns] - picture[:, y, x, None]
+    means = torch.stack([resize(channel.float(), small) for channel in picture])
+    colours = means[:, rows, columns] - picture[:, y, x, None]
     cost = (voters + 0.5 - spot[:, None]).square().sum(-1) + colours.norm(dim=0) / 12
     offers, weights = labels[rows, columns], (-cost).softmax(1)
     votes = ((offers[:, None] == offers[:, :, None]) * weights[:, None]).sum(-1)
-    large[y, x] = offers.gather(1, votes.argmax(1, keepdim=True))[:, 0]
+    large[y, x] = offers.gather(1, votes.argmax(1, keepdim=True))[:, 0].int()
     return large
 
-# %% ../../nbs/psg/17_painter.ipynb #40442329
+# %% ../../nbs/psg/17_painter.ipynb #9efb0e34
 class GraphPainter:
     """Draws a scene's objects from its graph: outlines by QSR, colours by level 1's QTR."""
 
@@ -51,6 +56,11 @@ class GraphPainter:
         self.graph, self.nodes = graph, graph.level().nodes
         self.frame, self.owners = Box.of(graph.picture), graph.ids[graph.level().segments[0]]
         self.completer, self.resolution = completer, 1.2 * math.sqrt(self.owners.numel())
+
+    def at_size(self, frame: Box) -> "GraphPainter":
+        twin = copy.copy(self)
+        twin.frame = frame
+        return twin
 
     @cached_property
     def _colours(self) -> Tensor:

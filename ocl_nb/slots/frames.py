@@ -48,7 +48,7 @@ def moments(maps: Tensor, x: Tensor, y: Tensor, frequencies: Tensor) -> Tensor:
     turned = [sin * down.cos() + cos * down.sin(), cos * down.cos() - sin * down.sin()]
     return torch.cat(turned, -1).sum(3)
 
-# %% ../../nbs/slots/05_frames.ipynb #804838f0
+# %% ../../nbs/slots/05_frames.ipynb #625ef11a
 class FramedAttention(SlotAttention):
     """Slots of `width + 3` values. Slot 0 is the background."""
 

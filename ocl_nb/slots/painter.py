@@ -24,7 +24,7 @@ from .manipulation import SlotManip
 from .restyling import STYLES, Restyler, style_code
 from .tidying import fold_crumbs, fold_patches
 
-# %% ../../nbs/slots/14_painter.ipynb #82ccdf13
+# %% ../../nbs/slots/14_painter.ipynb #8b07a31d
 # The window's radius in spreads, and the points a side of the two passes and of a shadow.
 REACH, COARSE, FINE, SHADOW = 6.5, 32, 64, 400
 
@@ -62,6 +62,10 @@ class SlotPainter:
         self.unedited = {
             k: s for k in range(1, len(slots)) if not (s := self.sketch(k, Edit())).box.empty
         }
+
+    def at_size(self, frame: Box) -> "SlotPainter":
+        networks = self.decoder, self.manipulate, self.restyler
+        return SlotPainter(*networks, self.slots, frame, self.extent, self.completer)
 
     def labels(self) -> Tensor:
         """The slot of highest logit at each pixel (H, W), tidied."""
