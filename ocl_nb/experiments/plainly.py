@@ -19,7 +19,7 @@ from ..slots.encoders import Features
 from ..slots.frames import FramedAttention, duplicates, pick_seeds
 from ..slots.model import SlotAug
 
-# %% ../../nbs/experiments/95_plainly.ipynb #dfef76fb
+# %% ../../nbs/experiments/95_plainly.ipynb #a913f1b2
 def _logits(self: SlotAttention, slots: Tensor, keys: Tensor, size: torch.Size) -> Tensor:
     scores = self.queries(slots) @ keys.mT * keys.shape[-1] ** -0.5
     return self.ark(scores.unflatten(2, size)).flatten(2).float()
@@ -81,4 +81,6 @@ def plainly(model: SlotAug) -> SlotAug:
     twin.attention.__class__ = PlainFrames if model.settings.framed else PlainAttention
     if model.settings.framed:
         twin.decoder.__class__ = PlainDecoder
+    else:
+        twin.decoder.cached = 2**60
     return twin

@@ -32,7 +32,7 @@ from ..zoo.loading import evaluate, load
 from ..zoo.recipes import RECIPES
 from ..zoo.training import train
 
-# %% ../../nbs/experiments/96_training_speed.ipynb #cdf973e0
+# %% ../../nbs/experiments/96_training_speed.ipynb #1c91c7d9
 def attention_rows(device: torch.device) -> Iterator[Row]:
     ours, peer = SlotAttention(64, 64, iterations=3, ark=False).to(device), None
     if find_spec("slot_attention"):
@@ -57,7 +57,7 @@ def attention_rows(device: torch.device) -> Iterator[Row]:
             target=2,
         )
 
-# %% ../../nbs/experiments/96_training_speed.ipynb #c9ce1726
+# %% ../../nbs/experiments/96_training_speed.ipynb #6f8412e5
 def plan_of(recipe: str, device: torch.device) -> Plan:
     return (RECIPES[recipe].gpu if device.type == "cuda" else RECIPES[recipe].cpu).plan
 
@@ -112,17 +112,17 @@ def step_rows(device: torch.device) -> Iterator[Row]:
         )
         yield Row("training `fast`, per picture, late in a run", *late, 3)
 
-# %% ../../nbs/experiments/96_training_speed.ipynb #b97513ca
-def tetrominoes_rows(steps: int | None = None, count: int = 320) -> Iterator[Row]:
+# %% ../../nbs/experiments/96_training_speed.ipynb #f7b42d3e
+def tetrominoes_rows(minutes: float = 3.5, count: int = 320) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
-        model = train("slotaug-tetrominoes", f"{folder}/run", steps=steps, device="cpu")
+        model = train("slotaug-tetrominoes", f"{folder}/run", minutes=minutes, device="cpu")
         taken = 1000 * (time.perf_counter() - start)
     scores = evaluate(model, "tetrominoes", count=count)
     what = "Tetrominoes from nothing, to FG-ARI {fg_ari:.3f} and mIoU {miou:.3f}".format(**scores)
     yield Row(what, taken, "the paper's run, on a GPU", 22 * 3.6e6)
 
-# %% ../../nbs/experiments/96_training_speed.ipynb #0e961a99
+# %% ../../nbs/experiments/96_training_speed.ipynb #282f2c05
 def quality_rows(
     device: torch.device,
     lengths: tuple[int, ...] = (1000, 1400, 2000, 2800, 4000, 5600, 8000),
