@@ -81,14 +81,12 @@ crowd_option = click.option(
     "--max-objects", type=int, metavar="N", help="Leave out scenes with more: 6 makes CLEVR6."
 )
 
-# %% ../../nbs/cli/01_commands.ipynb #db46d727
+# %% ../../nbs/cli/01_commands.ipynb #d8fb3b14
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(ocl_nb.__version__, prog_name="ocl-nb")
 def main() -> None:
     """Find and edit the objects in a picture, with models trained without labels."""
-    # Importing torch makes a million objects that live to the end. Do not keep sweeping them.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    atexit.register(gc.freeze)  # sweeping torch's objects on the way out is time lost
 
 
 @main.command()
@@ -175,6 +173,7 @@ def edit(picture: Path, at: tuple[Any, ...], out: Path, model: str, **changes: A
         )
     if to and not paste:
         raise click.UsageError("--to goes with --paste; to move an object, give --move.")
+    gc.set_threshold(200_000)  # one picture leaves little to collect, and importing is quicker so
     from ocl_nb.cli.outputs import save_image
 
     parser = loaded(model, changes.pop("settings"), changes.pop("anyway"))

@@ -52,7 +52,7 @@ def _controls(styles: dict[str, tuple[str, ...]]) -> dict[str, Any]:
 def _row(children: Any) -> Any:
     return ipywidgets.Box([*children], layout={"flex_flow": "row wrap", "max_width": "640px"})
 
-# %% ../../nbs/editing/02_editor.ipynb #d954f096
+# %% ../../nbs/editing/02_editor.ipynb #70086ce7
 class Editor:
     """`scene` is the scene as it has been left. `set` moves the controls from Python."""
 
@@ -96,6 +96,10 @@ class Editor:
             if object not in self._names:
                 raise InputError(f"object must be one of {', '.join(self._names)}, got {object!r}.")
             self.chosen = self._names[object]
+        if unknown := values.keys() - self.sliders.keys() - {"state"}:
+            raise InputError(f"This editor has no control {min(unknown)!r}.")
+        if style := {name: values[name] for name in ("shape", "material") if values.get(name)}:
+            self.scene.edit(self._thing or "background", **style)  # says if it cannot be done
         right, down = self._total.move
         values["move"] = values.pop("right", right), values.pop("down", down)
         if "state" in values:
