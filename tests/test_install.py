@@ -1,6 +1,8 @@
 """The package as users get it: installed elsewhere, with no checkout and no network."""
 
 import os
+import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -39,13 +41,18 @@ def built_wheel(folder):
     return next(folder.glob("*.whl"))
 
 
+def install(source, site):
+    """The dependencies come from this environment, because torch is large."""
+    subprocess.run([*PIP, "install", "--no-deps", "--target", site, source], check=True)
+    return site
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "source", [built_wheel, lambda _: f"git+{ROOT.as_uri()}"], ids=["wheel", "git"]
 )
 def test_edit_works_from_an_install(tmp_path, scene, source):
-    site = tmp_path / "site"  # the dependencies come from this environment: torch is large
-    subprocess.run([*PIP, "install", "--no-deps", "--target", site, source(tmp_path)], check=True)
+    site = install(source(tmp_path), tmp_path / "site")
     (site / "sitecustomize.py").write_text(OFFLINE)
     shutil.copy(PICTURE, tmp_path)
 
@@ -66,3 +73,31 @@ def test_edit_works_from_an_install(tmp_path, scene, source):
     assert np.array_equal(
         Image.open(tmp_path / "out.png"), scene.edit((127, 129), hue=120).render()
     )
+
+
+def examples(language):
+    """The code blocks of the README and of the site's front page."""
+    text = (ROOT / "README.md").read_text() + (ROOT / "nbs" / "site" / "home.md").read_text()
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.slow
+def test_the_documented_examples_run_from_a_wheel(tmp_path):
+    site = install(built_wheel(tmp_path), tmp_path / "site")
+    home = tmp_path / "home"
+    shutil.copytree(PICTURE.parent, home / "data" / "clevr")
+    for folder in ("my_frames", "my_pictures"):
+        (home / folder).mkdir()
+        for path in PICTURE.parent.glob("???.png"):
+            shutil.copy(path, home / folder)
+
+    lines = [line for block in examples("sh") for line in block.splitlines()]
+    commands = [line for line in lines if line.startswith("ocl-nb ")]
+    assert len(commands) >= 5 and len(examples("python")) >= 2
+    environment = os.environ | {"PYTHONPATH": str(site)}
+    for command in commands:
+        words = shlex.split(re.sub(r"--minutes \S+", "--steps 2", command), comments=True)
+        subprocess.run([site / "bin" / words[0], *words[1:]], cwd=home, env=environment, check=True)
+    for script in examples("python"):
+        subprocess.run([sys.executable, "-c", script], cwd=home, env=environment, check=True)
+    assert Image.open(home / "edited.png").size == (320, 240)
