@@ -4,7 +4,6 @@ import base64
 import io
 import json
 import re
-import shutil
 import subprocess
 import sys
 from functools import cache
@@ -15,12 +14,10 @@ import pytest
 from bs4 import BeautifulSoup
 from conftest import ROOT
 from PIL import Image
-from playwright.sync_api import sync_playwright
 
 pytestmark = pytest.mark.slow
 SITE, TOOLS = ROOT / "_docs", ROOT / "tests" / "tools"
 ADDRESS = "http://site.test/book/"  # under a folder, as on GitHub Pages
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 
 @pytest.fixture(scope="module")
@@ -28,12 +25,6 @@ def pages():
     """Each page's HTML, by its path."""
     subprocess.run([sys.executable, TOOLS / "build_site.py"], check=True)
     return {path: BeautifulSoup(path.read_text(), "html.parser") for path in SITE.rglob("*.html")}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
 
 
 class Reader:

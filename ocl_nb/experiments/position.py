@@ -18,7 +18,7 @@ from .runner import Experiment, Trial
 from ..slots.model import SlotAug
 from ..viz.curves import plot_points
 
-# %% ../../nbs/experiments/22_position.ipynb #b7b8dba4
+# %% ../../nbs/experiments/22_position.ipynb #01f92ba2
 def slots_and_positions(model: SlotAug, views: Sample) -> tuple[Tensor, Tensor]:
     assert views.labels is not None
     found = find_subjects(model, views)

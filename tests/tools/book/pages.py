@@ -113,15 +113,16 @@ def _prose(markdown, path):
 
 
 def _role(cell, path):
+    checks = CHECKS.search(cell.source)
     draws = any("data" in output for output in cell.outputs) and not cell.exported
     if (
         cell.only_imports
         or "export" in cell.directives
-        or (path.match(FINDINGS_FIRST) and (cell.exported or cell.outputs))
+        or (path.match(FINDINGS_FIRST) and (cell.exported or cell.outputs or not checks))
         or (draws and cell.source.count("\n") >= 10 and not path.match(HOW_TO))
     ):
         return "folded"
-    return "library" if cell.exported else "test" if CHECKS.search(cell.source) else "demo"
+    return "library" if cell.exported else "test" if checks else "demo"
 
 
 def _code(run, anchors):
