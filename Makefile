@@ -3,6 +3,9 @@ BIN := .venv/bin
 TORCH := 2.13.0
 READY := .venv/.ready
 
+# The checks convert data sets; keep that out of the user's own cache.
+test check refresh: export OCL_NB_CACHE := $(CURDIR)/.venv/cache
+
 .PHONY: demo lab test check export refresh site
 
 demo: $(READY)  ## take a picture apart, and edit one of its objects

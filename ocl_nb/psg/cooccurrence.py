@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PairVAE', 'nearest', 'touching', 'gaps_to', 'to_affinity', 'Cooccurrence', 'weighted', 'attribute_width']
 
-# %% ../../nbs/psg/09_cooccurrence.ipynb #10fc0aa0
+# %% ../../nbs/psg/09_cooccurrence.ipynb #4a876079
 import math
 
 import torch

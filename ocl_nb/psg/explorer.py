@@ -23,7 +23,7 @@ from ..viz.widgets import Explorer
 if TYPE_CHECKING:
     from ocl_nb.psg.scene_graph import SceneGraph
 
-# %% ../../nbs/psg/20_explorer.ipynb #ce8b0c39
+# %% ../../nbs/psg/20_explorer.ipynb #0c3d0523
 def affinity_map(graph: "SceneGraph", level: str, node: int) -> Tensor:
     """A node's affinity to each base pixel's node, (h, w).
 
@@ -77,7 +77,7 @@ def draw_node(graph: "SceneGraph", level: str, node: int, turn: float = 30) -> I
 
     return sheet(
         {
-            f"node {node}": overlay(picture, resize_labels(mine.long(), size)),
+            f"node {node}": overlay(picture, resize_labels(mine * (node + 1), size)),
             f"{level}: {len(numbers)} nodes": colourise(segments + 1),
             f"its {len(graph.children(node, level))} children": colourise((children + 1) * mine),
             "its affinities": affinity_map(graph, level, node),

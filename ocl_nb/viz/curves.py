@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['Curve', 'plot_curves', 'plot_points', 'figure_image']
 
-# %% ../../nbs/viz/02_curves.ipynb #ad7679c1
+# %% ../../nbs/viz/02_curves.ipynb #343e9f20
 from collections.abc import Callable, Collection, Mapping, Sequence
+from itertools import cycle
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,18 +17,28 @@ from PIL import Image
 
 from .figures import PALETTE
 
-# %% ../../nbs/viz/02_curves.ipynb #14adf90d
+# %% ../../nbs/viz/02_curves.ipynb #b892cba0
 Curve = tuple[Sequence[float], Sequence[float]]  # x values, y values
 
 
 def plot_curves(
-    charts: Mapping[str, Mapping[str, Curve]], xlabel: str, log: Collection[str] = ()
+    charts: Mapping[str, Mapping[str, Curve]],
+    xlabel: str,
+    log: Collection[str] = (),
+    log_x: bool = False,
 ) -> Image.Image:
-    """One chart per title, one line per name. The charts named in `log` get a log scale."""
+    """One chart per title, and one line and colour per name.
+
+    The charts named in `log` get a log scale upwards; with `log_x`, all get one across.
+    """
+    names = dict.fromkeys(name for lines in charts.values() for name in lines)
+    colours = dict(zip(names, cycle(PALETTE[1:]), strict=False))
 
     def draw(axes: Axes, title: str) -> None:
         for name, (x, y) in charts[title].items():
-            axes.plot(x, y, label=name, marker="." if len(x) < 30 else "")
+            axes.plot(x, y, label=name, color=colours[name], marker="." if len(x) < 30 else "")
+        if log_x:
+            axes.set_xscale("log")
         if title in log:
             axes.set_yscale("log", nonpositive="mask")
         if charts[title]:

@@ -21,7 +21,7 @@ from ..core.grids import neighbours
 from ..core.matching import match
 from ..core.pictures import Picture, read_picture, to_image
 
-# %% ../../nbs/viz/01_figures.ipynb #343b63aa
+# %% ../../nbs/viz/01_figures.ipynb #104c181d
 PALETTE = [
     "#262630", "#4f8fe8", "#f2a03d", "#e5605a", "#45bfa9", "#9b6fe0",
     "#97c94a", "#f092c4", "#9bd3f2", "#a87a52", "#ecd95a",
@@ -42,7 +42,7 @@ def overlay(picture: Picture, labels: Tensor | np.ndarray) -> Image.Image:
     """The picture with each object washed and outlined in its label's colour."""
     ids = (torch.tensor(labels) if isinstance(labels, np.ndarray) else labels.cpu()).float()
     outline = (torch.cat(neighbours(ids[None])[1::2]) != ids).any(0)
-    strength = torch.where(outline, 1.0, 0.35) * (ids > 0)
+    strength = torch.where(outline, 1.0, 0.5) * (ids > 0)
     return to_image(torch.lerp(read_picture(picture) / 255, colourise(labels), strength))
 
 # %% ../../nbs/viz/01_figures.ipynb #4d66b384
