@@ -21,7 +21,7 @@ from .results import Table
 from .runner import current_commit
 from .timing import Row, duration
 
-# %% ../../nbs/experiments/90_speed.ipynb #e51f6f38
+# %% ../../nbs/experiments/90_speed.ipynb #f4276f73
 def bench(device: torch.device, folder: Path, long: bool = False) -> Iterator[Row]:
     """Time everything on the CPU, or training on a GPU, and write the figures to `folder`."""
     on_cpu = device.type == "cpu"
