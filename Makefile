@@ -40,8 +40,9 @@ site: $(READY)  ## build the site in _docs/ (all of it, or NBS="...") from the s
 # On Linux, plain torch brings gigabytes of CUDA. With no GPU, take the CPU build: from pip's own
 # sources if they have it, and otherwise from PyTorch's index.
 $(READY): pyproject.toml
+	@echo "Setting up .venv. This happens once, and takes a minute or two."
 	$(PYTHON) -m venv .venv
-	if [ "$$(uname)" = Linux ] && ! nvidia-smi >/dev/null 2>&1; then \
+	@if [ "$$(uname)" = Linux ] && ! nvidia-smi >/dev/null 2>&1; then \
 	  $(BIN)/pip install -q torch==$(TORCH)+cpu 2>/dev/null || \
 	  $(BIN)/pip install -q torch==$(TORCH) --index-url https://download.pytorch.org/whl/cpu; \
 	fi
