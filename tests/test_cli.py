@@ -3,12 +3,14 @@ import shutil
 import subprocess
 import sys
 
+import av
 import numpy as np
 import pytest
 from click.testing import CliRunner
 from conftest import PICTURE, ROOT, cli
 from PIL import Image
 
+import ocl_nb
 from ocl_nb.cli.commands import main
 
 
@@ -114,3 +116,35 @@ def test_bad_input_gets_one_sentence(bad_files, monkeypatch, command, cause):
 def test_a_real_process_exits_with_the_error():
     result = cli("edit", PICTURE, "--at", "12", "-o", "unused.png")
     assert result.returncode == 2 and "two numbers with a comma" in result.stderr
+
+
+def test_a_later_command_keeps_an_earlier_pictures_output(tmp_path):
+    twin = shutil.copy(PICTURE.with_name("002.png"), tmp_path / "000.jpg")
+    for picture in (PICTURE, twin, PICTURE):
+        run("segment", picture, "--set", "slots=3", "-o", tmp_path / "out")
+    notes = [json.loads(path.read_text()) for path in sorted((tmp_path / "out").glob("*.json"))]
+    assert [each["picture"] for each in notes] == [str(twin), str(PICTURE)]
+    assert len(notes[1]["objects"]) == 2
+
+
+def test_a_published_set_is_scored_on_its_held_out_split(tmp_path):
+    for name in ("train_000000", "train_000001", "val_000000", "test_000000", "test_000001"):
+        shutil.copy(PICTURE, tmp_path / f"CLEVR_{name}.png")
+    shutil.copy(PICTURE.with_name("000_mask.png"), tmp_path / "CLEVR_val_000000_mask.png")
+    command = "evaluate", "slotaug-clevr", "--data", tmp_path, "--json"
+    scores = json.loads(run(*command, "--crop").stdout)  # validation, since only it has masks
+    assert scores["pictures"] == 1 and scores["ari"] > 0.8
+    assert json.loads(run(*command, "--split", "all").stdout)["pictures"] == 5
+
+
+def test_track_takes_a_video(tmp_path):
+    clip = ocl_nb.datasets.generate("playroom-clips", 1)[0]
+    with av.open(tmp_path / "toys.mp4", "w") as container:
+        stream = container.add_stream("libx264", 12, {"crf": "10"}, width=64, height=64)
+        for image in clip.image.permute(0, 2, 3, 1).contiguous().numpy():
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "rgb24")))
+        container.mux(stream.encode())
+    result = run("track", tmp_path / "toys.mp4", "-o", tmp_path / "out")
+    assert "4 frames" in result.stdout and not result.stderr
+    found = np.asarray(Image.open(tmp_path / "out" / "toys_00003_labels.png"))
+    assert ((found > 0) == (clip.labels[3] > 0).numpy()).mean() > 0.9

@@ -1,15 +1,25 @@
-"""Training as a process: budgets, and being killed."""
+"""Training as a process: budgets, being killed, a full disk, and what goes wrong with files."""
 
+import errno
 import json
+import os
+import shutil
 import subprocess
 import sys
 import time
 
 import pytest
+import safetensors.torch
+import skimage.data
 import torch
-from conftest import ROOT, cli
+from conftest import PICTURE, ROOT, cli
+from PIL import Image
 
 import ocl_nb
+from ocl_nb.core.pictures import to_image
+from ocl_nb.training import loop
+from ocl_nb.training.storage import CHECKPOINT, load_tensors
+from ocl_nb.zoo.cards import WEIGHTS
 from ocl_nb.zoo.recipes import RECIPES
 
 
@@ -19,7 +29,7 @@ def step_of(run):
 
 @pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
-    arguments = ["train", "slotaug-tetrominoes", "--steps", "150", "-o"]
+    arguments = ["train", "slotaug-tetrominoes", "--data", PICTURE.parent, "--steps", "150", "-o"]
     assert cli(*arguments, tmp_path / "whole").returncode == 0
 
     killed = tmp_path / "killed"
@@ -54,3 +64,120 @@ def test_minutes_become_steps_that_finish(tmp_path):
     other = cli("train", "slotaug-tetrominoes", "--minutes", "0.2", "-o", tmp_path)
     assert other.returncode == 1 and "minutes=0.1" in other.stderr
     assert (tmp_path / "checkpoint.safetensors").read_bytes() == before
+
+
+def train(run, data=PICTURE.parent, **options):
+    options = {"steps": 3, "settings": {"batch_size": 2}, "device": "cpu"} | options
+    return ocl_nb.train("slotaug-tetrominoes", run, data, **options).state_dict()
+
+
+@pytest.fixture
+def eager_pauses(monkeypatch):
+    """A checkpoint after every step, with no time spent on scores or figures."""
+    monkeypatch.setattr(loop, "LEAST_SECONDS_BETWEEN_PAUSES", 0)
+    monkeypatch.setattr(loop, "PAUSE_SHARE", float("inf"))
+    monkeypatch.setattr(loop, "evaluate_model", lambda *_: {})
+    for name in ("draw_history", "draw_examples"):
+        monkeypatch.setattr(loop, name, lambda *_: Image.new("RGB", (1, 1)))
+
+
+def failing_at(number, monkeypatch, error):
+    """Make the `number`th flush to disk from now fail, with half of its file written."""
+    calls = iter(range(1000))
+
+    def fsync(file):
+        if next(calls) == number:
+            os.ftruncate(file, os.fstat(file).st_size // 2)
+            raise error
+
+    monkeypatch.setattr(os, "fsync", fsync)
+
+
+@pytest.mark.slow
+def test_a_disk_that_fills_at_any_write_loses_nothing(tmp_path, monkeypatch, eager_pauses):
+    """Six writes cover the first checkpoint and every file of a pause."""
+    whole = train(tmp_path / "whole")
+    for number in range(6):
+        failing_at(number, monkeypatch, OSError(errno.ENOSPC, "No space left on device"))
+        with pytest.raises(ocl_nb.InputError, match="Cannot write .*No space left"):
+            train(run := tmp_path / str(number))
+        (run / f".{CHECKPOINT}.partial").write_bytes(b"what a killed process would have left")
+        torch.testing.assert_close(train(run), whole, atol=0, rtol=0)
+
+
+def test_other_settings_are_refused_and_change_nothing(tmp_path, monkeypatch, eager_pauses):
+    data, run = shutil.copytree(PICTURE.parent, tmp_path / "pictures"), tmp_path / "run"
+    failing_at(8, monkeypatch, KeyboardInterrupt())
+    with pytest.raises(KeyboardInterrupt):
+        train(run, data)
+    before = {path: path.read_bytes() for path in run.iterdir()}
+    for name, value in {"seed": 1, "init": "slotaug-tetrominoes", "settings": {"slots": 5}}.items():
+        with pytest.raises(ocl_nb.InputError, match=f"was started with {name}="):
+            train(run, data, **{name: value})
+    shutil.copy(PICTURE, data / "new.png")
+    with pytest.raises(ocl_nb.InputError, match="pictures=4, not 5"):
+        train(run, data)
+    assert {path: path.read_bytes() for path in run.iterdir()} == before
+
+
+@pytest.mark.slow
+def test_a_run_of_the_first_release_resumes(tmp_path, monkeypatch, eager_pauses):
+    """It has no checksum and none of the newer keys, and it trained on every subfolder."""
+    for name in ("train", "val"):
+        shutil.copytree(PICTURE.parent, tmp_path / "data" / name)
+        shutil.copytree(PICTURE.parent, tmp_path / "same" / f"all {name}")
+    whole = train(tmp_path / "whole", tmp_path / "same", settings=None)
+    failing_at(6, monkeypatch, KeyboardInterrupt())
+    with pytest.raises(KeyboardInterrupt):
+        train(run := tmp_path / "run", tmp_path / "same", settings=None)
+    tensors, header = load_tensors(run / CHECKPOINT)
+    kept = {
+        key: header["request"][key] for key in ("recipe", "minutes", "steps", "seed", "pictures")
+    }
+    header["request"] = kept | {"data": str((tmp_path / "data").resolve())}
+    del header["settings"]["pretrained"]
+    (run / CHECKPOINT).write_bytes(safetensors.torch.save(tensors, {"ocl_nb": json.dumps(header)}))
+    assert header["step"] == 1
+    torch.testing.assert_close(train(run, tmp_path / "data", settings=None), whole, atol=0, rtol=0)
+
+
+def test_a_corrupt_picture_is_named_before_a_run_starts(tmp_path):
+    data = shutil.copytree(PICTURE.parent, tmp_path / "pictures")
+    (data / "cut short.png").write_bytes(PICTURE.read_bytes()[:5000])
+    with pytest.raises(ocl_nb.InputError, match="cut short.png"):
+        train(tmp_path / "run", data)
+    assert not (tmp_path / "run").exists()
+
+
+SHIPPED = (WEIGHTS / "psgnet-rgb.safetensors").read_bytes()
+BAD_WEIGHTS = {
+    "cut": SHIPPED[:-100],
+    "overwritten": SHIPPED[:-100] + b"\xff" * 100,
+    "empty": b"",
+    "pickle": b"\x80\x02}q\x00.",
+    "foreign": safetensors.torch.save({"weight": torch.eye(2)}),
+    "unknown": SHIPPED.replace(b"psgnet", b"resnet"),
+}
+
+
+@pytest.mark.parametrize("name", BAD_WEIGHTS)
+def test_bad_weights_are_refused_by_name(tmp_path, name):
+    (path := tmp_path / f"{name}.safetensors").write_bytes(BAD_WEIGHTS[name])
+    with pytest.raises(ocl_nb.InputError, match=path.name):
+        ocl_nb.load(path)
+
+
+@pytest.mark.slow
+def test_films_train_a_psgnet_that_knows_its_kind(tmp_path):
+    clips = ocl_nb.datasets.generate("playroom-clips", 20, "train")
+    for number, clip in enumerate(clips):
+        (folder := tmp_path / "films" / str(number)).mkdir(parents=True)
+        for moment, frame in enumerate(clip.image):
+            to_image(frame).save(folder / f"{moment}.png")
+    ocl_nb.train("psgnet-video", tmp_path / "run", folder.parent, steps=6, init="psgnet-playroom")
+    model = ocl_nb.load(tmp_path / "run")
+    assert not any(
+        hasattr(model.parse(s), "notice") for s in ocl_nb.datasets.generate("playroom", 8)
+    )
+    with pytest.warns(ocl_nb.UnfamiliarPicture):
+        model.parse(skimage.data.astronaut())

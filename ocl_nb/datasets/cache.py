@@ -30,7 +30,7 @@ from ..core.files import write_file
 from ..core.sample import Sample, collate
 from .readers import Reader, fit
 
-# %% ../../nbs/datasets/17_cache.ipynb #d79d2d15
+# %% ../../nbs/datasets/17_cache.ipynb #7136eb40
 CACHE_FORMAT = 1
 
 
@@ -57,6 +57,10 @@ class Stored:
     def __getitem__(self, rows: Any) -> Sample:
         mapped = mmap.mmap(self.file, len(self) * self.type.itemsize, access=mmap.ACCESS_READ)
         records, rows = np.frombuffer(mapped, self.type), np.asarray(rows)
+        if hasattr(mapped, "madvise"):  # not on Windows
+            for row in rows.reshape(-1).tolist():
+                page, into = divmod(row % len(self) * self.type.itemsize, mmap.PAGESIZE)
+                mapped.madvise(mmap.MADV_WILLNEED, page * mmap.PAGESIZE, into + self.type.itemsize)
         values: dict[str, Any] = {
             name: torch.from_numpy(records[name][rows.reshape(-1)])
             for name in self.type.names or ()

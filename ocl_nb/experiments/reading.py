@@ -52,7 +52,7 @@ def write_files(folder: Path, count: int = 200) -> None:
         with h5py.File(folder / f"{times}-boards.h5", "w") as file:
             file["image"] = np.tile(boards.image.permute(0, 2, 3, 1), (repeats, 1, 1, 1))
 
-# %% ../../nbs/experiments/98_reading.ipynb #8c8e59b0
+# %% ../../nbs/experiments/98_reading.ipynb #79c657a6
 def seconds(call: Callable[..., Any], *arguments: Any) -> float:
     start = time.perf_counter()
     call(*arguments)
@@ -66,7 +66,7 @@ def scaling(path: Path, size: tuple[int, int]) -> dict[str, float]:
     return row | {"reopening": seconds(lambda: prepare(recognise(path), size))}
 
 
-def peak_memory(data: Path, run: Path, steps: int = 20) -> float:
+def peak_memory(data: Path, run: Path, steps: int = 10) -> float:
     """Megabytes, on Linux."""
     script = (
         "import sys, ocl_nb;"
@@ -75,8 +75,8 @@ def peak_memory(data: Path, run: Path, steps: int = 20) -> float:
     )
     return int(subprocess.check_output([sys.executable, "-c", script, run, data])) * 1024 / 1e6
 
-# %% ../../nbs/experiments/98_reading.ipynb #5f12f8b9
-def step_times(name: str, path: Path, steps: int = 25) -> dict[str, float]:
+# %% ../../nbs/experiments/98_reading.ipynb #a9f7b28c
+def step_times(name: str, path: Path, steps: int = 16) -> dict[str, float]:
     recipe = RECIPES[name]
     stored = prepare(recognise(path), GENERATORS[recipe.data].size)
     sources: dict[str, Any] = {"memory": stored[range(200)], "cache": stored}
