@@ -44,7 +44,7 @@ def timed_run(budget: Budget, settings: Any, plan: Plan, data: str) -> Run:
         watched=True,
     )
 
-# %% ../../nbs/experiments/02_psgnet_runs.ipynb #dd750423
+# %% ../../nbs/experiments/02_psgnet_runs.ipynb #d64b35e7
 _BY_P2: dict[str, dict[str, Any]] = {
     "S": {"levels": ("P1>P2", "P2>P2'")},
     "M": {"levels": ("P1>P2", "P1>P4"), "p3_source": "P2"},
@@ -64,7 +64,7 @@ def graph_run(budget: Budget, kind: str, data: str, convex: bool = False, **chan
     settings = preset("paper" if published else "fast", kind, **changes)
     return timed_run(budget, settings, RECIPES[recipe].cpu.plan, data + "-clips" * (kind == "M"))
 
-# %% ../../nbs/experiments/02_psgnet_runs.ipynb #e7333c32
+# %% ../../nbs/experiments/02_psgnet_runs.ipynb #18c0a613
 _PUBLISHED = {  # the settings, Adam's rate and the batch
     "monet": (PAPER_MONET, 1e-4, 64),
     "iodine": (PAPER_IODINE, 3e-4, 128),
@@ -78,7 +78,7 @@ def mixture_run(budget: Budget, kind: str, data: str) -> Run:
     clips = "-clips" * (kind == "op3")
     if data == "two-sprites":  # a check of the code, and so always narrow
         run = timed_run(budget, settings, plan, data + clips)
-        minutes = budget.choose(None, 6, 1, None)
+        minutes = budget.choose(None, 6 if kind == "monet" else 12, 3, None)
         return replace(run, side=32, scenes=budget.choose(4, *[20_000] * 3), minutes=minutes)
     if budget.name == "paper":
         settings, rate, batch = _PUBLISHED[kind]
