@@ -40,8 +40,8 @@ website:
           - { section: Baselines, contents: [baselines/*.ipynb] }
           - { section: How they run, contents: [experiments/0*.ipynb, analysis/*.ipynb] }
       - { section: Your own data and models, contents: [guides/*.ipynb] }
-      - { section: Editing, contents: [editing/*.ipynb] }
-      - { section: Speed, contents: [experiments/9*.ipynb] }
+      - { section: Editing, contents: [editing/*.ipynb, "experiments/9[1-3]*.ipynb"] }
+      - { section: Speed, contents: ["experiments/9[!1-3]*.ipynb"] }
       - section: Under the hood
         contents:
           - { section: Data, contents: [datasets/*.ipynb] }

@@ -9,8 +9,12 @@ import sys
 
 import numpy as np
 import pytest
+import skimage.data
 from conftest import PICTURE, ROOT
 from PIL import Image
+
+from ocl_nb.core.pictures import to_image
+from ocl_nb.datasets import generate
 
 PIP = [sys.executable, "-m", "pip", "-q"]
 OFFLINE = """
@@ -86,10 +90,11 @@ def test_the_documented_examples_run_from_a_wheel(tmp_path):
     site = install(built_wheel(tmp_path), tmp_path / "site")
     home = tmp_path / "home"
     shutil.copytree(PICTURE.parent, home / "data" / "clevr")
-    for folder in ("my_frames", "my_pictures"):
-        (home / folder).mkdir()
-        for path in PICTURE.parent.glob("???.png"):
-            shutil.copy(path, home / folder)
+    shutil.copytree(PICTURE.parent, home / "my_pictures", ignore=shutil.ignore_patterns("*.json"))
+    Image.fromarray(skimage.data.coffee()).save(home / "holiday.jpg")
+    (home / "my_frames").mkdir()
+    for time, frame in enumerate(generate("playroom-clips", 1)[0].image):
+        to_image(frame).save(home / "my_frames" / f"{time}.png")
 
     lines = [line for block in examples("sh") for line in block.splitlines()]
     commands = [line for line in lines if line.startswith("ocl-nb ")]

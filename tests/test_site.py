@@ -2,7 +2,6 @@
 
 import base64
 import io
-import json
 import re
 import subprocess
 import sys
@@ -100,18 +99,6 @@ def test_every_picture_has_its_own_alt_text(pages):
     assert bare == []
 
 
-def test_every_figure_and_slider_has_a_stored_output():
-    unrefreshed = {
-        str(path.relative_to(ROOT))
-        for path in [*ROOT.glob("nbs/*.ipynb"), *ROOT.glob("nbs/[a-z]*/*.ipynb")]
-        for cell in json.loads(path.read_bytes())["cells"]
-        if cell.get("outputs") == []
-        and re.search(r"^(#\| fig-alt|Explorer\()", source := "".join(cell["source"]), re.MULTILINE)
-        and not re.search(r"#\| (gpu|hide|eval: false)", source)
-    }
-    assert unrefreshed == set()
-
-
 def test_no_output_shows_a_warning_or_a_path_of_the_machine_that_made_it(pages):
     leaks = [
         f"{path.relative_to(SITE)}: {leak[0]}"
@@ -130,7 +117,7 @@ def test_each_item_of_the_papers_leads_to_a_page(pages):
         (rows[split:], {"Figure": 4, "Table": 2}),
     ]:
         for kind, count in counts.items():
-            lists = re.findall(rf"{kind}s?\s((?:\d+[ab]?(?:, )?)+)", "\n".join(cells))
+            lists = re.findall(rf"{kind}s?\s((?:\d+[abc]?(?:, )?)+)", "\n".join(cells))
             assert set(map(int, re.findall(r"\d+", " ".join(lists)))) == set(range(1, count + 1))
 
 

@@ -37,7 +37,7 @@ def refresh(path):
     metadata = dict(notebook.metadata)
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     for cell in code:
-        if {"#| gpu", "#| eval: false"} & set(cell.source.splitlines()):
+        if "#| gpu" in cell.source.splitlines():
             cell.metadata["tags"] = [SKIP]
     folder = {"metadata": {"path": path.parent}}
     with tempfile.TemporaryDirectory() as sockets:
