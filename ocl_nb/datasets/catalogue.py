@@ -107,7 +107,7 @@ def _fill(batches: Iterator[Sample], count: int, title: str) -> Sample:
     assert whole is not None
     return whole
 
-# %% ../../nbs/datasets/08_catalogue.ipynb #2eac08f8
+# %% ../../nbs/datasets/08_catalogue.ipynb #b5095507
 CONTAINERS = {".h5", ".hdf5", ".tfrecord", ".tfrecords"}
 
 

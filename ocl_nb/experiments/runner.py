@@ -86,7 +86,7 @@ class Experiment:
         command = f"ocl-nb reproduce {self.name} --results runs/results"
         return Table.of(rows, f"Budget: `{result.budget}`. To run it yourself: `{command}`.")
 
-# %% ../../nbs/experiments/05_runner.ipynb #95b7748c
+# %% ../../nbs/experiments/05_runner.ipynb #52644b00
 def reproduce(
     experiments: Sequence[Experiment],
     budget: str = "laptop",

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ALL', 'DifferenceAffinity', 'same_group', 'pair_loss', 'EmbeddingAffinity', 'commonest']
 
-# %% ../../nbs/psg/11_taught.ipynb #4252f60e
+# %% ../../nbs/psg/11_taught.ipynb #79c2d345
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn

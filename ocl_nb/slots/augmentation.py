@@ -6,7 +6,7 @@
 __all__ = ['CLEVR_VIEW', 'Extent', 'extent_of', 'cell_centres', 'look_up', 'recolour', 'augment', 'Targets', 'whole_targets',
            'sample_targets']
 
-# %% ../../nbs/slots/02_augmentation.ipynb #72b55c92
+# %% ../../nbs/slots/02_augmentation.ipynb #2fef2210
 from dataclasses import dataclass
 
 import torch

@@ -6,7 +6,7 @@
 __all__ = ['FORMAT', 'Header', 'Settings', 'CHECKPOINT', 'header_of', 'save_tensors', 'load_tensors', 'domain_tensors',
            'domain_in', 'from_json', 'changed', 'open_run']
 
-# %% ../../nbs/training/04_storage.ipynb #f2744b67
+# %% ../../nbs/training/04_storage.ipynb #1f470c34
 import json
 import math
 import zlib

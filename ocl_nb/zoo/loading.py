@@ -25,7 +25,7 @@ from ..training.storage import CHECKPOINT, Header, changed, domain_in, from_json
 from .cards import WEIGHTS, cards
 from .recipes import ARCHITECTURES
 
-# %% ../../nbs/zoo/03_loading.ipynb #4b410884
+# %% ../../nbs/zoo/03_loading.ipynb #94d3e880
 def load(
     source: str | os.PathLike,
     device: torch.device | str | None = None,
@@ -72,7 +72,7 @@ def build_from(header: Header, changes: dict[str, Any] | None = None, seed: int 
 def model_tensors(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
     return {k.removeprefix("model."): v for k, v in tensors.items() if k.startswith("model.")}
 
-# %% ../../nbs/zoo/03_loading.ipynb #d1144500
+# %% ../../nbs/zoo/03_loading.ipynb #94367d74
 def evaluate(
     model: Model | str | os.PathLike,
     data: Samples | str | os.PathLike,

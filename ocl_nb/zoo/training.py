@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['train']
 
-# %% ../../nbs/zoo/04_training.ipynb #01e2d803
+# %% ../../nbs/zoo/04_training.ipynb #d8806556
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -29,7 +29,7 @@ from .loading import build_from, load
 from .own_data import VALIDATION_PICTURES, own_pictures, start_from
 from .recipes import Course, Recipe, build, find_recipe
 
-# %% ../../nbs/zoo/04_training.ipynb #b15fa43d
+# %% ../../nbs/zoo/04_training.ipynb #caa31f43
 def train(
     recipe: str,
     out: str | os.PathLike,
