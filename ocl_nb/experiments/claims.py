@@ -5,13 +5,15 @@
 # %% auto #0
 __all__ = ['EXPERIMENTS', 'find_experiments', 'all_claims']
 
-# %% ../../nbs/experiments/89_claims.ipynb #850ab9af
+# %% ../../nbs/experiments/89_claims.ipynb #e102e05e
 from collections.abc import Sequence
 from typing import Any
 
 from ..core.errors import InputError
 from ocl_nb.experiments import (
     ark,
+    completion,
+    composing,
     cycle_weight,
     discovery,
     durability,
@@ -29,10 +31,10 @@ from ocl_nb.experiments import (
 from .results import Table
 from .runner import Experiment
 
-# %% ../../nbs/experiments/89_claims.ipynb #cbe95afe
+# %% ../../nbs/experiments/89_claims.ipynb #f12e6255
 _PAGES = (
     edits, discovery, ark, durability, properties, triplets, cycle_weight, restyling,
-    retrieval, slate, failures, loss_split, position, large_models,
+    retrieval, slate, failures, loss_split, position, large_models, composing, completion,
 )  # fmt: skip
 EXPERIMENTS: dict[str, Experiment] = {page.EXPERIMENT.name: page.EXPERIMENT for page in _PAGES}
 

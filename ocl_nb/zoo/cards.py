@@ -11,7 +11,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-# %% ../../nbs/zoo/02_cards.ipynb #339a8822
+# %% ../../nbs/zoo/02_cards.ipynb #4c756c2d
 WEIGHTS = Path(str(files("ocl_nb"))) / "weights"
 
 
@@ -19,7 +19,8 @@ def cards() -> dict[str, dict[str, Any]]:
     """The card of every shipped model, by name."""
     found = {path.stem: json.loads(path.read_bytes()) for path in sorted(WEIGHTS.glob("*.json"))}
     for name, card in found.items():
-        card["restyler"] = (WEIGHTS / f"{name}.restyler.safetensors").exists()
+        for part in ("restyler", "composer", "completer"):
+            card[part] = (WEIGHTS / f"{name}.{part}.safetensors").exists()
     return found
 
 
@@ -33,6 +34,10 @@ def describe(card: dict[str, Any]) -> str:
     ]
     if card["restyler"]:
         lines.append("shape, material: a supervised add-on, by `ocl-nb reproduce restyling`")
+    if card["composer"]:
+        lines.append("chains of edits: an add-on with no labels, by `ocl-nb reproduce composing`")
+    if card["completer"]:
+        lines.append("hidden parts: an add-on with no labels, by `ocl-nb reproduce completion`")
     for data, scores in card["scores"].items():
         values = [
             f"{k} {v:.1e}" if k == "mse" else f"{k} {v:.3f}"
