@@ -255,6 +255,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                  'ocl_nb.cli.demo.demo_figure': ('cli/demo.html#demo_figure', 'ocl_nb/cli/demo.py')},
             'ocl_nb.cli.outputs': { 'ocl_nb.cli.outputs._folded': ('cli/outputs.html#_folded', 'ocl_nb/cli/outputs.py'),
                                     'ocl_nb.cli.outputs._is_free': ('cli/outputs.html#_is_free', 'ocl_nb/cli/outputs.py'),
+                                    'ocl_nb.cli.outputs._overlay_in_bands': ('cli/outputs.html#_overlay_in_bands', 'ocl_nb/cli/outputs.py'),
                                     'ocl_nb.cli.outputs.frame_names': ('cli/outputs.html#frame_names', 'ocl_nb/cli/outputs.py'),
                                     'ocl_nb.cli.outputs.output_names': ('cli/outputs.html#output_names', 'ocl_nb/cli/outputs.py'),
                                     'ocl_nb.cli.outputs.save_image': ('cli/outputs.html#save_image', 'ocl_nb/cli/outputs.py'),

@@ -81,7 +81,7 @@ def test_a_picture_past_the_limit_is_refused_from_its_header(tmp_path, model):
     "command",
     [
         "segment",
-        "segment --model psgnet-rgb",
+        "segment --model psgnet-photo",
         "edit --at 2250,2280 --at 4320,1680 --move 300,200 --scale 1.2 --hue 90",
     ],
 )
@@ -92,12 +92,12 @@ def test_24_megapixels_fit_in_2_gb(tmp_path, command):
         "main(sys.argv[1:], standalone_mode=False);"
         "print(next(line for line in open('/proc/self/status') if 'VmHWM' in line).split()[1])"
     )
-    if not sys.platform == "linux":
+    if sys.platform != "linux":
         pytest.skip("the peak is read from /proc")
     out = tmp_path / ("out.jpg" if "edit" in command else "out")
     arguments = [sys.executable, "-c", script, *command.split(), tmp_path / "big.jpg", "-o", out]
     output = subprocess.check_output(arguments, text=True, cwd=ROOT)
-    print(command, output)
+    print(f"{command}: {1024 * int(output.split()[-1]) / 1e9:.2f} GB")
     assert 1024 * int(output.split()[-1]) < 2e9
     assert Image.open(out if "edit" in command else out / "big_labels.png").size == (5660, 4245)
 

@@ -48,7 +48,8 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("recipe", RECIPES)
-def test_every_recipe_takes_a_step_and_loads(tmp_path, recipe):
+def test_every_recipe_takes_a_step_and_loads(tmp_path, monkeypatch, recipe):
+    monkeypatch.setattr("ocl_nb.zoo.training.VALIDATION_PICTURES", 1)
     trained = ocl_nb.train(recipe, tmp_path, steps=1)
     torch.testing.assert_close(ocl_nb.load(tmp_path).state_dict(), trained.state_dict())
     assert 0 < json.loads((tmp_path / "run.json").read_text())["losses"][0]["loss"] < 1e4

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KIND', 'output_names', 'frame_names', 'save_image', 'save_scene']
 
-# %% ../../nbs/cli/02_outputs.ipynb #4cdf7183
+# %% ../../nbs/cli/02_outputs.ipynb #3f8357ff
 import json
 import unicodedata
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ from ..core.files import write_file
 from ..datasets.videos import VIDEO_SUFFIXES, Videos
 from ..editing.scene import Scene
 from ..psg.tracking import frame_files
-from ..viz.figures import encode
+from ..viz.figures import encode, overlay
 
 # %% ../../nbs/cli/02_outputs.ipynb #5573795e
 KIND = "ocl_nb scene"
@@ -75,7 +75,7 @@ def save_image(image: Image.Image, path: Path) -> None:
         path, encode(image, format, **({"quality": 95} if format in ("JPEG", "WEBP") else {}))
     )
 
-# %% ../../nbs/cli/02_outputs.ipynb #63aff973
+# %% ../../nbs/cli/02_outputs.ipynb #6db751d7
 def save_scene(
     scene: Scene, folder: Path, name: str, about: dict[str, str], by_id: bool = False
 ) -> None:
@@ -85,7 +85,7 @@ def save_scene(
         Image.fromarray(labels.astype(np.uint8 if labels.max() < 256 else np.uint16)),
         folder / f"{name}_labels.png",
     )
-    save_image(scene.overlay(), folder / f"{name}_overlay.png")
+    save_image(_overlay_in_bands(scene), folder / f"{name}_overlay.png")
     objects = [
         {
             "label": thing.id if by_id else label,
@@ -106,3 +106,14 @@ def save_scene(
     write_file(
         folder / f"{name}.json", json.dumps(notes | {"objects": objects}, indent=1).encode() + b"\n"
     )
+
+# %% ../../nbs/cli/02_outputs.ipynb #04ce0065
+def _overlay_in_bands(scene: Scene, rows: int = 512) -> Image.Image:
+    """`scene.overlay()`, without the gigabyte of floats that a large picture would take."""
+    whole, ids = scene.render(), scene.ids
+    marked = whole.copy()
+    for top in range(0, whole.height, rows):
+        start, stop = max(0, top - 8), min(whole.height, top + rows + 8)  # outlines look around
+        band = overlay(whole.crop((0, start, whole.width, stop)), ids[start:stop])
+        marked.paste(band.crop((0, top - start, whole.width, stop - start)), (0, top))
+    return marked

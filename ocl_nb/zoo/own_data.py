@@ -5,8 +5,10 @@
 # %% auto #0
 __all__ = ['VALIDATION_PICTURES', 'own_pictures', 'start_from']
 
-# %% ../../nbs/zoo/06_own_data.ipynb #39353caa
+# %% ../../nbs/zoo/06_own_data.ipynb #faf268dc
 from collections.abc import Sequence
+
+from torch import Tensor
 
 from ..core.errors import InputError
 from ..core.model import Model
@@ -40,11 +42,11 @@ def own_pictures(
     part = f"training {split} {count} {frames} {max_objects}"
     return prepare(training, size, maps, part), [fit(sample, size) for sample in watched]
 
-# %% ../../nbs/zoo/06_own_data.ipynb #84888e9e
+# %% ../../nbs/zoo/06_own_data.ipynb #65673a0f
 def start_from(model: Model, teacher: Model, name: str) -> None:
     """Copy `teacher`'s weights into `model`."""
     mine, theirs = model.state_dict(), teacher.state_dict()
-    common = mine.keys() & theirs.keys()
-    if 2 * len(common) < len(mine) or any(mine[k].shape != theirs[k].shape for k in common):
+    common = [key for key in mine if key in theirs and mine[key].shape == theirs[key].shape]
+    if 2 * sum(mine[key].numel() for key in common) < sum(map(Tensor.numel, mine.values())):
         raise InputError(f"The weights of {name} do not fit this recipe's network.")
     model.load_state_dict({key: theirs[key] for key in common}, strict=False)
