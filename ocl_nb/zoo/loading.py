@@ -25,7 +25,7 @@ from ..training.storage import CHECKPOINT, Header, changed, domain_in, from_json
 from .cards import WEIGHTS, cards
 from .recipes import ARCHITECTURES
 
-# %% ../../nbs/zoo/03_loading.ipynb #94d3e880
+# %% ../../nbs/zoo/03_loading.ipynb #8d71f8e4
 def load(
     source: str | os.PathLike,
     device: torch.device | str | None = None,
@@ -57,8 +57,11 @@ def load(
         ) from error
     for name, make in getattr(model, "sidecars", {}).items():
         if (extra := path.with_suffix(f".{name}.safetensors")).is_file():
-            setattr(model, name, part := make())
-            part.load_state_dict(load_tensors(extra)[0])
+            (part := make()).load_state_dict(load_tensors(extra)[0])
+            if name == "completer":  # it serves scenes, so it stays out of the model's `state_dict`
+                vars(model)[name] = part
+            else:
+                setattr(model, name, part)
     return model.to(device or best_device()).eval()
 
 
