@@ -9,6 +9,7 @@ import pytest
 import torch
 from conftest import PICTURE, cli
 
+from ocl_nb.core.errors import InputError
 from ocl_nb.experiments.budgets import BUDGETS
 from ocl_nb.experiments.claims import EXPERIMENTS
 from ocl_nb.experiments.psgnet_runs import psgnet_runs
@@ -16,6 +17,7 @@ from ocl_nb.experiments.results import PUBLISHED
 from ocl_nb.experiments.slotaug_runs import slotaug_runs
 from ocl_nb.experiments.workshop import Workshop
 from ocl_nb.training.step import Stepper
+from ocl_nb.training.storage import CHECKPOINT, load_tensors, save_tensors
 
 
 def test_listing_shows_the_published_budgets():
@@ -94,3 +96,16 @@ def test_equal_time_is_turned_into_steps_once_for_all_seeds(tmp_path, monkeypatc
     variants = ["monet-on-primitives", "psgnet-s-on-primitives"] * 2
     steps = [Workshop(BUDGETS["laptop"], tmp_path).plan(variant).steps for variant in variants]
     assert steps == [240, 480, 240, 480]
+
+
+def test_a_run_from_before_a_setting_existed_is_still_that_run(tmp_path):
+    workshop = Workshop(BUDGETS["smoke"], tmp_path)
+    folder, first = workshop.train("v3", seed=0)
+    tensors, header = load_tensors(folder / CHECKPOINT)
+    del header["settings"]["pretrained"], header["request"]["settings"]["pretrained"]
+    save_tensors(folder / CHECKPOINT, tensors, header)
+    assert workshop.train("v3", seed=0)[1]["seconds"] == first["seconds"]
+
+    workshop.runs["v3"] = workshop.runs["v1"]
+    with pytest.raises(InputError, match="was started with settings"):
+        workshop.train("v3", seed=0)

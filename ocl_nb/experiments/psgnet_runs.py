@@ -100,7 +100,7 @@ def tuned_run(budget: Budget, data: str) -> Run:
     tuner = partial(tune, size=budget.choose(8, 64, 64, 64))
     return replace(run, scenes=budget.choose(2, 12, 32, 32), minutes=None, tune=tuner)
 
-# %% ../../nbs/experiments/02_psgnet_runs.ipynb #afb5cb3d
+# %% ../../nbs/experiments/02_psgnet_runs.ipynb #a8f82758
 MODELS = {
     "monet": "MONet",
     "iodine": "IODINE",
@@ -143,4 +143,11 @@ def psgnet_runs(budget: Budget) -> dict[str, Run]:
         "convex-m-on-playroom": graph_run(budget, "M", "playroom", convex=True),
         "psgnet-s-rgb-on-playroom": graph_run(budget, "S-RGB", "playroom"),
     }
-    return runs | {f"{k}-on-two-sprites": mixture_run(budget, k, "two-sprites") for k in _PUBLISHED}
+    runs |= {f"{k}-on-two-sprites": mixture_run(budget, k, "two-sprites") for k in _PUBLISHED}
+    for kind in ("iodine", "op3"):  # four pictures, over and over
+        run = runs[f"{kind}-on-two-sprites"]
+        plan = replace(run.plan, steps=budget.choose(2, *[2500] * 3), batch_size=4)
+        runs[f"{kind}-on-one-batch"] = replace(
+            run, plan=plan, scenes=4, minutes=None, watched=False
+        )
+    return runs

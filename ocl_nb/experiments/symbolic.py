@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SHIPPED', 'EXPERIMENT', 'node_under', 'silhouette', 'measure', 'claims']
 
-# %% ../../nbs/experiments/33_symbolic.ipynb #032f0139
+# %% ../../nbs/experiments/33_symbolic.ipynb #874c9d2b
 from statistics import fmean
 
 import torch
@@ -13,13 +13,14 @@ from torch import Tensor
 
 from ..analysis.interventions import intervene
 from ..core.grids import model_grid
+from ..core.model import any_picture
 from ..core.pictures import read_picture, resize_labels
 from .results import Claim, Result, verdict
 from .runner import Experiment, Trial
 from ..psg.scene_graph import SceneGraph
 from ..psg.shapes import inside
 
-# %% ../../nbs/experiments/33_symbolic.ipynb #26e3608e
+# %% ../../nbs/experiments/33_symbolic.ipynb #fe9b6bd3
 def node_under(graph: SceneGraph, mask: Tensor) -> int:
     """The top node that covers the most of `mask` (H, W)."""
     segments = resize_labels(graph.level().segments[0], (mask.shape[0], mask.shape[1]))
@@ -39,7 +40,8 @@ def measure(trial: Trial) -> dict[str, float]:
     for i, before in enumerate(cases.before):
         if not (shown := before.maps()["labels"] == 1).any():
             continue
-        graph = trial.model.parse(before.image).graph
+        with any_picture(trial.model):
+            graph = trial.model.parse(before.image).graph
         node, whole = node_under(graph, shown), cases.whole[i]
         edits = graph.delete(node), graph.move(node, cases.shift[i].tolist())
         for kind, (edited, truth) in enumerate(

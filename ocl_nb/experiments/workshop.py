@@ -6,7 +6,7 @@
 __all__ = ['WATCHED_PICTURES', 'WATCHED_STRETCHES', 'ALWAYS_GENERATED', 'central_view', 'example_views', 'segment_all',
            'score_segments', 'follow_recall', 'Workshop']
 
-# %% ../../nbs/experiments/03_workshop.ipynb #67a7e873
+# %% ../../nbs/experiments/03_workshop.ipynb #8f0d448c
 import json
 import os
 from dataclasses import asdict, replace
@@ -28,7 +28,7 @@ from ..metrics.evaluation import score_labels
 from ..training.loop import train_model
 from ..training.plan import Plan
 from ..training.step import Stepper
-from ..training.storage import Header, open_run
+from ..training.storage import Header, from_json, open_run
 from ..zoo.loading import load
 from ..zoo.recipes import build
 
@@ -71,7 +71,7 @@ def follow_recall(model: Any, validation: Sample, header: Header) -> None:
         header["scores"].append({"step": header["step"], "recall": recall})
         model.train()
 
-# %% ../../nbs/experiments/03_workshop.ipynb #271535d3
+# %% ../../nbs/experiments/03_workshop.ipynb #92402195
 ALWAYS_GENERATED = ("primitives", "playroom", "two-sprites", "multi-dsprites")
 
 
@@ -118,6 +118,11 @@ class Workshop:
             "settings": asdict(run.settings),
             "plan": asdict(plan),
         }
+        if earlier := open_run(folder, {}):  # an older release wrote no settings that it lacked
+            for name, wanted in {"settings": run.settings, "plan": plan}.items():
+                stored = earlier[1]["request"].get(name, {})
+                if from_json(type(wanted), stored) == wanted:
+                    request[name] = stored
         if (saved := open_run(folder, request)) and saved[1]["step"] == plan.steps:
             return folder, saved[1]
         with seeded("weights", seed):
