@@ -28,7 +28,7 @@ from ..core.devices import seeded
 from ..core.grids import model_grid
 from ..core.sample import Sample
 
-# %% ../../nbs/baselines/05_iodine.ipynb #fee8c21b
+# %% ../../nbs/baselines/05_iodine.ipynb #3088ec2d
 @dataclass(frozen=True)
 class IODINESettings(MixtureSettings):
     refinements: int = 3

@@ -100,7 +100,7 @@ def tuned_run(budget: Budget, data: str) -> Run:
     tuner = partial(tune, size=budget.choose(8, 64, 64, 64))
     return replace(run, scenes=budget.choose(2, 12, 32, 32), minutes=None, tune=tuner)
 
-# %% ../../nbs/experiments/02_psgnet_runs.ipynb #a8f82758
+# %% ../../nbs/experiments/02_psgnet_runs.ipynb #c712320c
 MODELS = {
     "monet": "MONet",
     "iodine": "IODINE",

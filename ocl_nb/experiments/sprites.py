@@ -5,22 +5,27 @@
 # %% auto #0
 __all__ = ['SPRITES', 'ONE_BATCH', 'EXPERIMENT', 'measure']
 
-# %% ../../nbs/experiments/37_sprites.ipynb #f31b8cab
+# %% ../../nbs/experiments/37_sprites.ipynb #3b485e3d
 from .contest import history, strip
 from .psgnet_runs import on
 from .runner import Experiment, Trial
 from .workshop import score_segments
+from ..metrics.evaluation import evaluate_model
 
-# %% ../../nbs/experiments/37_sprites.ipynb #a6b4c376
+# %% ../../nbs/experiments/37_sprites.ipynb #27482878
 SPRITES, ONE_BATCH = on("two-sprites", "monet", "iodine", "op3"), on("one-batch", "iodine", "op3")
 
 
 def measure(trial: Trial) -> dict[str, float]:
     scenes = trial.views(3)
     if trial.variant in ONE_BATCH:  # the very pictures that it trained on
-        scenes = trial.workshop.views(trial.run, trial.run.scenes, "train")
+        scenes = trial.workshop.pictures(trial.run.data, trial.run.scenes, "train", trial.run.side)
+        scenes = scenes[:, 0] if trial.run.data.endswith("-clips") else scenes
     trial.figure = strip(trial.model, scenes)
-    return score_segments(trial.model, scenes) | history(trial)
+    some = scenes[:32]
+    flat = float(some.rgb.var((2, 3), correction=0).mean())
+    unexplained = evaluate_model(trial.model, some.unlabelled())["mse"] / flat
+    return score_segments(trial.model, scenes) | history(trial) | {"unexplained": unexplained}
 
 
 EXPERIMENT = Experiment(
