@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PAPERS', 'EXPERIMENTS', 'find_experiments', 'all_claims']
 
-# %% ../../nbs/experiments/89_claims.ipynb #567c8059
+# %% ../../nbs/experiments/89_claims.ipynb #ad0d9a84
 from collections.abc import Sequence
 from typing import Any
 

@@ -6,7 +6,7 @@
 __all__ = ['MARGIN', 'SHOWN', 'PANEL', 'history', 'curve', 'needed', 'progress', 'converged', 'title', 'leads', 'strip',
            'line_up']
 
-# %% ../../nbs/experiments/07_contest.ipynb #74dd306d
+# %% ../../nbs/experiments/07_contest.ipynb #75edbd7a
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -89,7 +89,7 @@ def leads(result: Result, winner: str, others: Sequence[str], score: str = "miou
         return FAILS
     return HOLDS if lead >= MARGIN and all(converged(result, v) for v in others) else UNTOLD
 
-# %% ../../nbs/experiments/07_contest.ipynb #3504bfa0
+# %% ../../nbs/experiments/07_contest.ipynb #202a1795
 SHOWN, PANEL = 6, 96
 
 
@@ -107,10 +107,7 @@ def line_up(result: Result, variants: Sequence[str]) -> Image.Image:
     rows = [sheet(each, width=PANEL) for each in (list(scenes), scenes.maps()["labels"])]
     rows += [result.figure(variant) for variant in variants]
     names = [
-        "picture",
-        "truth",
-        *(title(result, v).replace("PSGNet", "PSG").replace("`", "") for v in variants),
+        title(result, v).removesuffix(" †").replace("PSGNet", "" if "convex" in v else "PSGNet")
+        for v in variants
     ]
-    return sheet(
-        *([row] for row in rows), width=rows[0].width, names=[n.rstrip(" †") for n in names]
-    )
+    return sheet(*([row] for row in rows), width=rows[0].width, names=["picture", "truth", *names])
