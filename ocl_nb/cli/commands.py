@@ -265,7 +265,7 @@ def evaluate(model: str, data: str, as_json: bool, **options: Any) -> None:
     ]
     click.echo(json.dumps(scores) if as_json else "\n".join(lines))
 
-# %% ../../nbs/cli/01_commands.ipynb #6128d531
+# %% ../../nbs/cli/01_commands.ipynb #c3c09067
 @main.command()
 @click.argument("names", nargs=-1, metavar="[ID]...")
 @click.option("--budget", default="laptop", show_default=True, help="smoke, laptop, gpu or paper.")
@@ -283,7 +283,7 @@ def reproduce(names: tuple[str, ...], results: Path, **options: Any) -> None:
         click.echo(line)
     for name, experiment in {} if names else claims.EXPERIMENTS.items():
         done = best_result(name, results)
-        click.echo(f"{name:14}{experiment.title:48}{done.budget if done else 'not run'}")
+        click.echo(f"{name:16}{experiment.title:48}{done.budget if done else 'not run'}")
 
 # %% ../../nbs/cli/01_commands.ipynb #3253bd86
 @main.command()
