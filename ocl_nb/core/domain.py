@@ -16,13 +16,15 @@ from torch import Tensor
 
 from .pictures import read_picture, to_image
 
-# %% ../../nbs/core/12_domain.ipynb #b806a56a
+# %% ../../nbs/core/12_domain.ipynb #aff1e589
 AXES, RIDGE = 32, 0.2
 
 
 def summarise(maps: Tensor) -> Tensor:
     """(B, 2C) from feature maps (B, C, H, W)."""
-    return torch.cat(torch.std_mean(maps.float(), (2, 3), correction=0), 1).cpu()
+    values = maps.float().flatten(2)
+    means = values.mean(2)  # two passes are several times as quick as `torch.std_mean`
+    return torch.cat([(values - means[..., None]).square_().mean(2).sqrt(), means], 1).cpu()
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PlainAttention', 'PlainFrames', 'PlainDecoder', 'plainly']
 
-# %% ../../nbs/experiments/95_plainly.ipynb #c8c59ecb
+# %% ../../nbs/experiments/95_plainly.ipynb #704c15b5
 import copy
 
 import torch
@@ -16,10 +16,10 @@ from ..core.grids import centre_of_mass
 from ..slots.attention import Binding, SlotAttention, compete
 from ..slots.decoders import Drawings, FramedDecoder
 from ..slots.encoders import Features
-from ..slots.frames import FramedAttention, duplicates, pick_seeds
+from ..slots.frames import FramedAttention, duplicates
 from ..slots.model import SlotAug
 
-# %% ../../nbs/experiments/95_plainly.ipynb #a913f1b2
+# %% ../../nbs/experiments/95_plainly.ipynb #5fe20289
 def _logits(self: SlotAttention, slots: Tensor, keys: Tensor, size: torch.Size) -> Tensor:
     scores = self.queries(slots) @ keys.mT * keys.shape[-1] ** -0.5
     return self.ark(scores.unflatten(2, size)).flatten(2).float()
@@ -48,7 +48,7 @@ class PlainFrames(FramedAttention):
     def forward(self, features: Features, noise: Tensor, maturity: Tensor | float = 1.0) -> Binding:
         (batch, count, width), points, size = noise.shape, features.points, features.maps.shape[2:]
         keys, values = self.keys_values(features.tokens).chunk(2, -1)
-        seeds = pick_seeds(features.maps, points, count, self.seed_radius)
+        seeds = self.seeds(features, count)
         slots = torch.cat([self.background.expand(batch, 1, width), self.start(noise[:, 1:])], 1)
         slots = slots + self.from_seed(values.take_along_dim(seeds[..., None], 1))
         offsets, alive = points - points[seeds][:, :, None], torch.ones_like(seeds).bool()

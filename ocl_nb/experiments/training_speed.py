@@ -112,8 +112,8 @@ def step_rows(device: torch.device) -> Iterator[Row]:
         )
         yield Row("training `fast`, per picture, late in a run", *late, 3)
 
-# %% ../../nbs/experiments/96_training_speed.ipynb #f7b42d3e
-def tetrominoes_rows(minutes: float = 3.5, count: int = 320) -> Iterator[Row]:
+# %% ../../nbs/experiments/96_training_speed.ipynb #0b0d6e80
+def tetrominoes_rows(minutes: float = 9.5, count: int = 320) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
         model = train("slotaug-tetrominoes", f"{folder}/run", minutes=minutes, device="cpu")

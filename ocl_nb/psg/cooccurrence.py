@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['PairVAE', 'nearest', 'touching', 'gaps_to', 'to_affinity', 'Cooccurrence', 'weighted', 'attribute_width']
 
-# %% ../../nbs/psg/09_cooccurrence.ipynb #4a876079
+# %% ../../nbs/psg/09_cooccurrence.ipynb #caa14f0a
 import math
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -15,17 +16,18 @@ from ..core.layers import mlp
 from ..core.processes import noise_like, pooled_mean
 from .graph import Level, Nodes, lookup
 
-# %% ../../nbs/psg/09_cooccurrence.ipynb #853f7061
+# %% ../../nbs/psg/09_cooccurrence.ipynb #6940b3da
 class PairVAE(nn.Module):
     """A small variational autoencoder of the gaps (..., A) between two nodes' attributes."""
 
     def __init__(self, width: int, beta: float = 10.0) -> None:
         super().__init__()
-        self.beta, self.encoder, self.decoder = beta, mlp(width, 50, 10), mlp(5, 50, width)
+        layers = partial(mlp, activation=partial(nn.ReLU, inplace=True))
+        self.beta, self.encoder, self.decoder = beta, layers(width, 50, 10), layers(5, 50, width)
 
     def forward(self, gaps: Tensor) -> Tensor:
         """The reconstruction error (...), from the posterior's mean so that it is repeatable."""
-        return (self.decoder(self.encoder(gaps)[..., :5]) - gaps).norm(dim=-1)
+        return (self.decoder(self.encoder(gaps)[..., :5].contiguous()) - gaps).norm(dim=-1)
 
     def loss(self, gaps: Tensor) -> Tensor:
         """The mean over `gaps` (E, A) of the squared error plus `beta` times the KL divergence."""

@@ -30,7 +30,7 @@ from .scene_graph import SceneGraph
 from .shapes import is_backdrop
 from .tracking import Frames, Tracker, frame_files
 
-# %% ../../nbs/psg/19_model.ipynb #c759168f
+# %% ../../nbs/psg/19_model.ipynb #a99a5376
 class PSGNet(GraphLearner):
     architecture, tolerance = "psgnet", 1.5
     sidecars = {"completer": Completer}  # `load` adds it, if it comes with the weights
@@ -52,7 +52,7 @@ class PSGNet(GraphLearner):
     def parse(self, picture: Picture) -> Scene:
         """Take a picture apart. The scene's `graph` is a `SceneGraph`."""
         pixels = read_picture(picture)
-        graph = self(pixels[None].to(self.device) / 255).to("cpu")
+        graph = self._graph_of(pixels).to("cpu")
         objects = (graph.top.nodes.valid & ~is_backdrop(graph.top.nodes))[0]
         scene = self._scene(pixels, graph, objects.cumsum(0) * objects)
         return vetted(scene, self, self._summary(graph))
@@ -84,7 +84,7 @@ class PSGNet(GraphLearner):
             if pixels.shape != (shape := shape or pixels.shape):
                 name = frame if isinstance(frame, str | os.PathLike) else f"Frame {number}"
                 raise InputError(f"{name} is not the size of the first frame.")
-            graph = self(pixels[None].to(self.device) / 255)
+            graph = self._graph_of(pixels)
             if number == 0 and excess(self, pixels, self._summary(graph)) > DOUBT:
                 warnings.warn(NOTICE.format("its tracks mean little"), UnfamiliarPicture, 3)
             top, name = graph.top, list(graph.levels)[-1]
@@ -95,6 +95,11 @@ class PSGNet(GraphLearner):
             level = self.level_of(name, graph, parents[None], top.affinity, top.overflow)
             graph = replace(graph, levels=graph.levels | {name: level})
             yield self._scene(pixels, graph.to("cpu"), keys.clamp(min=0).cpu())
+
+    def _graph_of(self, pixels: Tensor) -> Graph:
+        with torch.inference_mode():  # quicker than `no_grad`, but its tensors cannot be changed
+            graph = self(pixels[None].to(self.device) / 255)
+        return graph.map(Tensor.clone)
 
     def _scene(self, pixels: Tensor, graph: Graph, ids: Tensor) -> Scene:
         scene_graph = SceneGraph(graph, pixels, ids, self.settings.focal)

@@ -33,7 +33,7 @@ from .similarity import global_edges, local_edges, window_distances
 from .taught import DifferenceAffinity, EmbeddingAffinity, commonest
 from .vectorization import Vectorizer, lay_out
 
-# %% ../../nbs/psg/15_network.ipynb #10713f22
+# %% ../../nbs/psg/15_network.ipynb #601df280
 GREY_STRICTNESS = 4.0
 
 
@@ -80,7 +80,7 @@ class GraphBuilder(Model):
         with torch.autocast(device.type, enabled=False):  # sums over many pixels need float32
             base = passes[-1].float()
             graph = Graph(base, {"P1": self._first_level(passes[0], base)})
-            blank = (rgb.flatten(2).std(2) < 1e-3).all(1)
+            blank = ((rgb - rgb.mean((2, 3), keepdim=True)).square().mean((2, 3)) < 1e-6).all(1)
             grey = (rgb.amax(1) - rgb.amin(1)).amax((1, 2)) < 0.02
             for name in self.settings.sources:
                 graph.levels[name] = self._upper_level(name, graph, blank, grey)
@@ -103,12 +103,13 @@ class GraphBuilder(Model):
         with torch.no_grad():
             if kind_of(name) == "P2":
                 affinity = self.affinities[name](below)
-                if "chroma" in s.p2_attributes:  # a grey picture has none, so the cut is stricter
+                if "chroma" in s.p2_attributes and grey.any():  # it has none: cut more strictly
                     affinity[grey] /= affinity[grey] + GREY_STRICTNESS * (1 - affinity[grey])
             else:
                 affinity = self.affinities[name](below.nodes).sigmoid() * below.nodes.pairs
         # A network that has only seen rooms would imagine a toy in a picture of one colour.
-        affinity[blank] = below.nodes.pairs[blank].float()
+        if blank.any():
+            affinity[blank] = below.nodes.pairs[blank].float()
         sizes = below.nodes.area * below.segments[0].numel()
         if below.source != "pixels":  # the blur along an outline can be long, but has no inside
             layout = lay_out(below.segments)

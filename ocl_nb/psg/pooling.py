@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['rank_clusters', 'adopt', 'pool_pixels', 'pool_nodes']
 
-# %% ../../nbs/psg/05_pooling.ipynb #de3392bb
+# %% ../../nbs/psg/05_pooling.ipynb #557c8804
 import math
 
 import torch
 from torch import Tensor
 
-from .graph import group_sums
-from .propagation import propagate, propagate_pixels, shifted
+from .graph import both, group_sums
+from .propagation import propagate, propagate_pixels, windows
 
 # %% ../../nbs/psg/05_pooling.ipynb #d52a6e9f
 def rank_clusters(labels: Tensor, sizes: Tensor, cap: int, least: float) -> tuple[Tensor, Tensor]:
@@ -39,7 +39,7 @@ def adopt(ranks: Tensor, neighbours: Tensor, affinity: Tensor) -> Tensor:
     ranks = ranks.masked_scatter(orphans, offers.gather(1, best))
     return ranks.where(ranks >= 0, ranks.amax(1, keepdim=True))
 
-# %% ../../nbs/psg/05_pooling.ipynb #f2f23bc0
+# %% ../../nbs/psg/05_pooling.ipynb #81641e34
 def pool_pixels(
     edges: Tensor, distances: Tensor, cap: int, least: int = 1, rounds: int = 10
 ) -> tuple[Tensor, Tensor]:
@@ -47,8 +47,8 @@ def pool_pixels(
     labels = propagate_pixels(edges, rounds)
     flat = labels.flatten(1)
     ranks, overflow = rank_clusters(flat, torch.ones_like(flat), cap, least)
-    window = shifted(ranks.view_as(labels).int(), round(edges.shape[1] ** 0.5) // 2, -1)
-    neighbours = torch.stack(window, 1).flatten(2).mT
+    radius = round(edges.shape[1] ** 0.5) // 2
+    neighbours = windows(ranks.view_as(labels).int(), radius, -1).flatten(2).mT
     return adopt(ranks.int(), neighbours, -distances.flatten(2).mT).long(), overflow
 
 
@@ -57,6 +57,6 @@ def pool_nodes(
 ) -> tuple[Tensor, Tensor]:
     """Each node's parent (B, N), and the overflow (B,). Nodes of no `area` (B, N) are padding."""
     affinity, real = torch.maximum(affinity, affinity.mT), area > 0
-    labels = propagate((affinity > 0.5) & real[:, None] & real[:, :, None], rounds)
+    labels = propagate((affinity > 0.5) & both(real), rounds)
     ranks, overflow = rank_clusters(labels, area, cap, least)
     return adopt(ranks * real, ranks[:, None].expand_as(affinity), affinity), overflow

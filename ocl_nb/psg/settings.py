@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['PRESETS', 'ABLATIONS', 'PSGSettings', 'kind_of', 'preset']
 
-# %% ../../nbs/psg/14_settings.ipynb #f04e592e
+# %% ../../nbs/psg/14_settings.ipynb #e61498f1
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from ..core.errors import InputError, require_positive
+from ..core.errors import InputError, require_choices, require_positive
 from .convrnn import TRUNKS
 
-# %% ../../nbs/psg/14_settings.ipynb #7ac81ffc
+# %% ../../nbs/psg/14_settings.ipynb #7f5f4c8d
 @dataclass(frozen=True)
 class PSGSettings:
     """Everything that decides a PSGNet. The defaults are the `fast` PSGNetS."""
@@ -57,16 +57,14 @@ class PSGSettings:
     def __post_init__(self) -> None:
         for name in ("size", "passes", "p1_radius", "p2_cut", "p3_cut", "focal"):
             require_positive(name, getattr(self, name))
-        choices = {
-            "trunk": tuple(TRUNKS),
-            "feedback": ("recurrent", "summed", "none"),
-            "p1_rule": ("local", "global"),
-            "pairing": ("embedding", "difference"),
-            "graph_conv": ("upper", "all", "none"),
-        }
-        for name, allowed in choices.items():
-            if getattr(self, name) not in allowed:
-                raise InputError(f"{name} must be one of {allowed}, not {getattr(self, name)!r}.")
+        require_choices(
+            self,
+            trunk=TRUNKS,
+            feedback=("recurrent", "summed", "none"),
+            p1_rule=("local", "global"),
+            pairing=("embedding", "difference"),
+            graph_conv=("upper", "all", "none"),
+        )
         if not self.levels:
             raise InputError("A PSGNet needs at least one level above P1.")
         built = ["P1"]

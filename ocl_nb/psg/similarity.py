@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['window_distances', 'local_edges', 'global_edges']
 
-# %% ../../nbs/psg/04_similarity.ipynb #c7536a0e
+# %% ../../nbs/psg/04_similarity.ipynb #1efa290d
 import math
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .propagation import shifted
+from .propagation import shifted, windows
 
 # %% ../../nbs/psg/04_similarity.ipynb #e5321b99
 def window_distances(features: Tensor, radius: int) -> Tensor:
@@ -30,12 +30,13 @@ def window_distances(features: Tensor, radius: int) -> Tensor:
         second_half.append(F.pad(distance, (-right, right, -down, down), value=math.inf))
     return torch.stack([*first_half, torch.zeros_like(features[:, 0]), *second_half[::-1]], 1)
 
-# %% ../../nbs/psg/04_similarity.ipynb #ed708d5a
+# %% ../../nbs/psg/04_similarity.ipynb #edb74d1e
 def local_edges(distances: Tensor, tightness: float = 0.6) -> Tensor:
     """Link pixels that are close compared with the other pairs round both of them."""
-    inside, radius = distances.isfinite(), round(distances.shape[1] ** 0.5) // 2
-    usual = distances.nan_to_num(posinf=0).sum(1, keepdim=True) / inside.sum(1, keepdim=True)
-    calmer = torch.minimum(usual, torch.cat(shifted(usual, radius, 0), 1))
+    radius = round(distances.shape[1] ** 0.5) // 2
+    inside = windows(torch.ones_like(distances[:1, 0]), radius, 0).sum(1, keepdim=True)
+    usual = distances.nan_to_num(posinf=0).sum(1, keepdim=True) / inside
+    calmer = torch.minimum(usual, windows(usual[:, 0], radius, 0))
     return distances <= torch.maximum(tightness * calmer, usual.mean((2, 3), keepdim=True))
 
 

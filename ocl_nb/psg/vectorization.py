@@ -6,9 +6,10 @@
 __all__ = ['Layout', 'radius_of', 'lay_out', 'moments', 'regional_statistics', 'GraphConvolution', 'ellipse_parabolas',
            'Vectorizer']
 
-# %% ../../nbs/psg/06_vectorization.ipynb #0cd99684
+# %% ../../nbs/psg/06_vectorization.ipynb #6b5eb9db
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import torch
 import torch.nn.functional as F
@@ -18,7 +19,7 @@ from ..core.grids import model_grid
 from ..core.layers import mlp
 from .graph import DEPTH, Nodes, group_means, group_sums, lookup
 
-# %% ../../nbs/psg/06_vectorization.ipynb #3252f847
+# %% ../../nbs/psg/06_vectorization.ipynb #815fdfe0
 @dataclass(frozen=True)
 class Layout:
     """Where the N segments of each picture lie, and where each of its P pixels lies in its own."""
@@ -40,29 +41,36 @@ def radius_of(area: Tensor) -> Tensor:
     return (4 * area / math.pi).sqrt().clamp(min=1e-3)
 
 
+@lru_cache(maxsize=4)
+def _pixel_table(height: int, width: int, device: torch.device) -> Tensor:
+    """(P, 4): each pixel's count, its share of the picture's outermost pixels, and its place."""
+    frame = torch.ones(height, width, device=device)
+    frame[1:-1, 1:-1] = 0
+    frame, grid = frame.view(-1, 1), model_grid(height, width, device)
+    return torch.cat([torch.ones_like(frame), frame / frame.sum(), grid], 1)
+
+
 def lay_out(segments: Tensor) -> Layout:
     """Measure the segments of a registration (B, H, W)."""
     batch, height, width = segments.shape
     index, count = segments.flatten(1), int(segments.max()) + 1
-    grid = model_grid(height, width, segments.device)
-    frame = F.pad(grid.new_zeros(height, width)[1:-1, 1:-1], (1, 1, 1, 1), value=1)
-    frame = frame[:height, :width].reshape(-1, 1)
-    values = torch.cat([torch.ones_like(frame), frame / frame.sum(), grid], 1)
-    sums = group_sums(values.expand(batch, -1, -1), index, count)
-    centre, area = sums[..., 2:] / sums[..., :1].clamp(min=1), sums[..., 0] / len(grid)
-    offset = (grid - lookup(centre, index)) / lookup(radius_of(area), index)[..., None]
+    pixels = _pixel_table(height, width, segments.device)
+    sums = group_sums(pixels.expand(batch, -1, -1), index, count)
+    centre, area = sums[..., 2:] / sums[..., :1].clamp(min=1), sums[..., 0] / len(pixels)
+    offset = (pixels[:, 2:] - lookup(centre, index)) / lookup(radius_of(area), index)[..., None]
     across, down = segments.diff(dim=2) != 0, segments.diff(dim=1) != 0
     boundary = F.pad(across, (0, 1)) | F.pad(across, (1, 0))
     boundary |= F.pad(down, (0, 0, 0, 1)) | F.pad(down, (0, 0, 1, 0))
     return Layout(index, offset, boundary.flatten(1), centre, area, sums[..., 1])
 
-# %% ../../nbs/psg/06_vectorization.ipynb #033a6919
+# %% ../../nbs/psg/06_vectorization.ipynb #0ca29854
 def moments(values: Tensor, groups: Tensor, count: int, offset: Tensor) -> tuple[Tensor, Tensor]:
     """Means and first moments (B, count, 3, C) of `values` (B, M, C), and deviations (B, M, C)."""
-    mean = group_means(values, groups, count)
-    deviation = values - lookup(mean, groups)
-    along = [group_means(deviation * offset[..., axis, None], groups, count) for axis in range(2)]
-    return torch.stack([mean, *along], 2), deviation
+    sizes = group_sums(torch.ones_like(offset[..., :1]), groups, count).clamp(min=1)
+    sums = group_sums(values, groups, count)
+    deviation = values - lookup(sums / sizes, groups)
+    along = [group_sums(deviation * axis, groups, count) for axis in offset.split(1, -1)]
+    return torch.stack([sums, *along], 2) / sizes[..., None], deviation
 
 
 def regional_statistics(
@@ -78,15 +86,14 @@ def regional_statistics(
         cell, cells = layout.quadrant, 4
     if boundaries:
         cell, cells = cell + cells * layout.boundary, 2 * cells
-    number = torch.arange(cells, device=cell.device)
-    regions = [number >= 0]
-    regions += [number >= cells // 2] if boundaries else []
-    regions += [number % 4 == quadrant for quadrant in range(4)] if quadrants else []
-    unions, count = torch.stack(regions).float(), layout.area.shape[1]
+    regions = [[True] * cells]
+    regions += [[n >= cells // 2 for n in range(cells)]] if boundaries else []
+    regions += [[n % 4 == k for n in range(cells)] for k in range(4)] if quadrants else []
+    unions, count = deviation.new_tensor(regions), layout.area.shape[1]
+    groups = layout.index * cells + cell
 
     def totals(values: Tensor) -> Tensor:
-        sums = group_sums(values, layout.index * cells + cell, count * cells)
-        return unions @ sums.unflatten(1, (count, cells))
+        return unions @ group_sums(values, groups, count * cells).unflatten(1, (count, cells))
 
     sizes = totals(torch.ones_like(deviation[..., :1])).clamp(min=1)
     means = totals(deviation) / sizes

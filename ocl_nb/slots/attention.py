@@ -23,7 +23,7 @@ def compete(logits: Tensor) -> tuple[Tensor, Tensor]:
     attention = logits.float().softmax(1) + 1e-6
     return attention, attention / attention.sum(2, keepdim=True)
 
-# %% ../../nbs/slots/04_attention.ipynb #11474c9f
+# %% ../../nbs/slots/04_attention.ipynb #3585d0ca
 class ARK(nn.Module):
     def __init__(self, size: int = 5) -> None:
         super().__init__()
@@ -33,7 +33,10 @@ class ARK(nn.Module):
         """Smooth each of `maps` (B, K, H, W)."""
         slots = maps.shape[1]
         kernel = self.logits.softmax(0).view(1, 1, self.size, self.size).expand(slots, -1, -1, -1)
-        return F.conv2d(maps, kernel, padding=self.size // 2, groups=slots)
+        if maps.is_cpu:  # twice as quick there, even with the copies
+            maps = maps.to(torch.float32, memory_format=torch.channels_last)
+        with torch.autocast("cpu", enabled=False):
+            return F.conv2d(maps, kernel, padding=self.size // 2, groups=slots).contiguous()
 
 # %% ../../nbs/slots/04_attention.ipynb #4c703ab2
 @dataclass(frozen=True)

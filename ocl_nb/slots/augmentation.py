@@ -100,12 +100,14 @@ def sample_targets(
         moved, recolour(colours[1], instructions), weights[1]
     )
 
-# %% ../../nbs/slots/02_augmentation.ipynb #33b97580
+# %% ../../nbs/slots/02_augmentation.ipynb #5ea135bd
 def _pixels_at(quantiles: Tensor, chance: Tensor) -> Tensor:
     """The pixel (B, P) at which the running total of `chance` (B, H, W) passes each quantile.
 
-    The row is found first, and then the column: torch 2.11 cannot compile one long cumsum.
+    A GPU finds the row first, and then the column: torch 2.11 cannot compile one long cumsum.
     """
+    if chance.is_cpu and not torch.compiler.is_compiling():
+        return torch.searchsorted(chance.flatten(1).cumsum(1)[:, :-1].contiguous(), quantiles)
     row_totals = chance.sum(2)
     before_row = row_totals.cumsum(1) - row_totals
     row = (before_row[:, None, 1:] <= quantiles[..., None]).sum(2)

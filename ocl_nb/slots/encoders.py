@@ -45,12 +45,13 @@ def strided_backbone(width: int, blocks: int, stride: int) -> nn.Sequential:
     backbone = nn.Sequential(*stem, *[Residual(width) for _ in range(blocks)])
     return backbone.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-# %% ../../nbs/slots/03_encoders.ipynb #5466c484
+# %% ../../nbs/slots/03_encoders.ipynb #62be46e1
 @dataclass(frozen=True)
 class Features:
     maps: Tensor  # (B, E, rows, columns), from the backbone
     tokens: Tensor  # (B, N, E), with position
     points: Tensor  # (N, 2)
+    images: Tensor | None = None  # (B, 3, H, W), which were encoded
 
 
 class Encoder(nn.Module):
@@ -76,4 +77,4 @@ class Encoder(nn.Module):
         tokens = (
             maps.flatten(2).mT + self.position(points) if self.positioned else maps.flatten(2).mT
         )
-        return Features(maps, self.head(tokens), points)
+        return Features(maps, self.head(tokens), points, images)

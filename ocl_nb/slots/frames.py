@@ -5,29 +5,37 @@
 # %% auto #0
 __all__ = ['pick_seeds', 'duplicates', 'moments', 'FramedAttention']
 
-# %% ../../nbs/slots/05_frames.ipynb #f49818f7
+# %% ../../nbs/slots/05_frames.ipynb #b7dc09fd
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from ..core.grids import centre_of_mass
 from ..core.layers import FourierFeatures, mlp
+from ..core.pictures import resize
 from .attention import Binding, SlotAttention, compete
 from .encoders import Features
 
-# %% ../../nbs/slots/05_frames.ipynb #bc2acc04
-def pick_seeds(maps: Tensor, points: Tensor, count: int, radius: float) -> Tensor:
+# %% ../../nbs/slots/05_frames.ipynb #4355edc0
+def pick_seeds(maps: Tensor, points: Tensor, count: int, radius: float, shifts: int = 0) -> Tensor:
     """An index (B, count) into the N features of `maps` (B, E, rows, columns), for each slot."""
     features = F.avg_pool2d(maps.detach().float(), 3, 1, 1, count_include_pad=False).flatten(2).mT
     features = features - features.mean(1, keepdim=True)  # (B, N, E)
     salience = features.norm(dim=-1)
     directions = features / (salience[..., None] + 1e-6)
     seeds = [salience.argmin(1)]
+
+    def near(centres: Tensor) -> Tensor:
+        return (-((points - centres[:, None]).square().sum(-1) / radius**2).square()).exp()
+
     for _ in range(count - 1):
         seeds.append(seed := salience.argmax(1))
         chosen = directions.gather(1, seed[:, None, None].expand(-1, 1, directions.shape[2]))
         alike = (directions @ chosen.mT)[..., 0].clamp(0, 1)
-        near = (-((points - points[seed][:, None]).square().sum(-1) / radius**2).square()).exp()
-        salience = salience * (1 - alike * near)
+        muted = alike * near(points[seed])
+        for _ in range(shifts):
+            muted = alike * near(centre_of_mass(salience * muted, points))
+        salience = salience * (1 - muted)
     return torch.stack(seeds, 1)
 
 # %% ../../nbs/slots/05_frames.ipynb #3614fe73
@@ -48,30 +56,36 @@ def moments(maps: Tensor, x: Tensor, y: Tensor, frequencies: Tensor) -> Tensor:
     turned = [sin * down.cos() + cos * down.sin(), cos * down.cos() - sin * down.sin()]
     return torch.cat(turned, -1).sum(3)
 
-# %% ../../nbs/slots/05_frames.ipynb #625ef11a
+# %% ../../nbs/slots/05_frames.ipynb #e2bc6ea9
 class FramedAttention(SlotAttention):
     """Slots of `width + 3` values. Slot 0 is the background."""
 
     def __init__(
-        self, feature_width: int, width: int, iterations: int, ark: bool, seed_radius: float
+        self,
+        feature_width: int,
+        width: int,
+        iterations: int,
+        ark: bool,
+        seed_radius: float,
+        seed_by: str = "features",
     ) -> None:
         super().__init__(feature_width, width, iterations, ark)
-        self.seed_radius = seed_radius
+        self.seed_radius, self.seed_by = seed_radius, seed_by
         self.background = nn.Parameter(0.5 * torch.randn(width))
         self.from_seed = nn.Linear(width, width)
         self.waves = FourierFeatures(14, lowest=0.5, highest=8)
         self.from_moments = nn.Linear(4 * self.waves.width, width)
         self.adjust_frame = mlp(width, 3, last_gain=0)
 
-    def forward(self, features: Features, noise: Tensor, maturity: Tensor | float = 1.0) -> Binding:
-        batch, count, width = noise.shape
-        tokens, points, size = (
-            self.tokens(features, count),
-            features.points,
-            features.maps.shape[2:],
-        )
+    def seeds(self, features: Features, count: int) -> Tensor:
+        if self.seed_by == "colour" and features.images is not None:
+            colours = resize(features.images, (features.maps.shape[2], features.maps.shape[3]))
+            return pick_seeds(colours, features.points, count, self.seed_radius, shifts=2)
+        return pick_seeds(features.maps, features.points, count, self.seed_radius)
 
-        seeds = pick_seeds(features.maps, points, count, self.seed_radius)
+    def forward(self, features: Features, noise: Tensor, maturity: Tensor | float = 1.0) -> Binding:
+        (batch, count, width), points, size = noise.shape, features.points, features.maps.shape[2:]
+        tokens, seeds = self.tokens(features, count), self.seeds(features, count)
         slots = torch.cat([self.background.expand(batch, 1, width), self.start(noise[:, 1:])], 1)
         slots = slots + self.from_seed(tokens.values_at(seeds))
         xs, ys = points[: size[1], 0], points[:: size[1], 1]

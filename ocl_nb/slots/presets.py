@@ -6,13 +6,14 @@
 __all__ = ['PAPER', 'PAPER_TETROMINOES', 'FAST', 'FAST_TETROMINOES', 'SlotAugSettings', 'make_encoder', 'make_attention',
            'make_decoder']
 
-# %% ../../nbs/slots/11_presets.ipynb #e7103a1e
+# %% ../../nbs/slots/11_presets.ipynb #f358cd59
 from dataclasses import dataclass, replace
 
 from torch import nn
 
 from ..backbones.resnet import ResNet34
 from ..backbones.vit import ViT
+from ..core.errors import require_choices
 from .attention import SlotAttention
 from .augmentation import CLEVR_VIEW
 from .decoders import BroadcastDecoder, FramedDecoder
@@ -20,7 +21,7 @@ from .encoders import Encoder, plain_backbone, strided_backbone
 from .frames import FramedAttention
 from .srt import SRTDecoder
 
-# %% ../../nbs/slots/11_presets.ipynb #f3759644
+# %% ../../nbs/slots/11_presets.ipynb #823771db
 @dataclass(frozen=True)
 class SlotAugSettings:
     framed: bool = False  # True: the strided encoder, slots with frames and their decoder
@@ -47,10 +48,19 @@ class SlotAugSettings:
     decoder_layers: int = 6
     # Only with frames:
     seed_radius: float = 0.35
+    seed_by: str = "features"  # or "colour", for objects of one colour each
     pixels: int = 768  # sampled from the reference, and as many from the augmentation
     nearest: float = 0.375  # the share of them that each slot draws
     blend_cost: float = 0.0  # the weight of the penalty on mixing different colours
     grain: float = 0.0  # the most noise that is added to the encoder's input in training
+
+    def __post_init__(self) -> None:
+        require_choices(
+            self,
+            backbone=("plain", "strided", "resnet", "vit"),
+            decoder=("broadcast", "srt"),
+            seed_by=("features", "colour"),
+        )
 
 
 PAPER = SlotAugSettings()
@@ -80,12 +90,13 @@ FAST_TETROMINOES = replace(
     ark=False,
     stride=1,
     seed_radius=0.7,
+    seed_by="colour",
     pixels=384,
     nearest=0.75,
     grain=0.0,
 )
 
-# %% ../../nbs/slots/11_presets.ipynb #5dddd4d2
+# %% ../../nbs/slots/11_presets.ipynb #d1f38c23
 def make_encoder(s: SlotAugSettings) -> Encoder:
     width = s.encoder_width
     backbones = {
@@ -101,7 +112,8 @@ def make_encoder(s: SlotAugSettings) -> Encoder:
 
 def make_attention(s: SlotAugSettings) -> SlotAttention:
     shared = s.encoder_width, s.slot_width, s.iterations, s.ark
-    return FramedAttention(*shared, s.seed_radius) if s.framed else SlotAttention(*shared)
+    seeding = s.seed_radius, s.seed_by
+    return FramedAttention(*shared, *seeding) if s.framed else SlotAttention(*shared)
 
 
 def make_decoder(s: SlotAugSettings) -> nn.Module:

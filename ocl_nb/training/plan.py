@@ -5,11 +5,13 @@
 # %% auto #0
 __all__ = ['Plan']
 
-# %% ../../nbs/training/01_plan.ipynb #2cca9d16
+# %% ../../nbs/training/01_plan.ipynb #4136c866
 from dataclasses import dataclass
 from typing import Literal
 
-# %% ../../nbs/training/01_plan.ipynb #33a57c7e
+from ..core.errors import require_choices
+
+# %% ../../nbs/training/01_plan.ipynb #181f2fab
 @dataclass(frozen=True)
 class Plan:
     steps: int
@@ -27,6 +29,9 @@ class Plan:
     compile: bool = False
     cuda_graph: bool = False  # used only on a GPU
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        require_choices(self, schedule=("linear", "halving"))
 
     def rate_at(self, step: int) -> float:
         """The factor on the learning rates at `step`, which counts from 0."""

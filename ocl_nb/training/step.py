@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Stepper']
 
-# %% ../../nbs/training/03_step.ipynb #3be9af80
+# %% ../../nbs/training/03_step.ipynb #958c75e2
 import time
 import warnings
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor
 
-from ..core.devices import low_precision, seeded
+from ..core.devices import keep_freed_memory, low_precision, seeded
 from ..core.model import Model
 from ..core.processes import add_up, from_first, share_of, sharing
 from ..core.sample import Sample
@@ -23,13 +23,15 @@ from .feed import Feed, placed
 from .optimiser import Optimiser
 from .plan import Plan
 
-# %% ../../nbs/training/03_step.ipynb #b588e895
+# %% ../../nbs/training/03_step.ipynb #0bc2b513
 class Stepper:
     """Call it with a step's number to take that step. It answers with the model's losses."""
 
     def __init__(self, model: Model, pictures: Sample | Stored, plan: Plan) -> None:
         self.model, self.plan, self.device = model.train(), plan, model.device
         self.pictures, self.share = placed(pictures, self.device), share_of(plan.batch_size)
+        if self.device.type == "cpu":
+            keep_freed_memory()
         self.feed: Feed | None = None
         if isinstance(self.pictures, Stored):
             pinned = self.device.type == "cuda"
