@@ -18,7 +18,7 @@ from ..core.layers import FourierFeatures
 from ..core.model import Model
 from ..core.sample import Sample
 
-# %% ../../nbs/backbones/03_mae.ipynb #30e0702f
+# %% ../../nbs/backbones/03_mae.ipynb #a039c49f
 @dataclass(frozen=True)
 class MAESettings:
     width: int = 768

@@ -28,7 +28,7 @@ from ..core.devices import seeded
 from ..core.grids import model_grid
 from ..core.sample import Sample
 
-# %% ../../nbs/baselines/05_iodine.ipynb #3088ec2d
+# %% ../../nbs/baselines/05_iodine.ipynb #03df47ab
 @dataclass(frozen=True)
 class IODINESettings(MixtureSettings):
     refinements: int = 3
@@ -73,11 +73,9 @@ class Attempt:
 
 def clues(rgb: Tensor, attempt: Attempt, sigma: float) -> Tensor:
     """What the refiner sees of each slot: (B, K, 16, P)."""
-    pixels, means, masks = (
-        rgb.flatten(2)[:, None],
-        attempt.drawn.means[:, :, :3],
-        attempt.log_masks.exp(),
-    )
+    pixels = rgb.flatten(2)[:, None]
+    means = attempt.drawn.means[:, :, :3]
+    masks = attempt.log_masks.exp()
     with torch.no_grad():
         joint = attempt.log_masks + attempt.densities
         likelihood = joint.logsumexp(1, keepdim=True)

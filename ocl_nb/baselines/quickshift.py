@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CHOICES', 'find_cores', 'quickshift', 'Quickshift', 'tune']
 
-# %% ../../nbs/baselines/07_quickshift.ipynb #94419d26
+# %% ../../nbs/baselines/07_quickshift.ipynb #29f9b7dd
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -18,8 +18,8 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from torch import Tensor
 
-from .classical import scene_of, working_size
-from ..core.grids import model_grid
+from .classical import scene_of
+from ..core.grids import model_grid, working_size
 from ..core.pictures import Picture, read_picture, resize, resize_labels
 from ..core.sample import Sample
 from ..editing.scene import Scene

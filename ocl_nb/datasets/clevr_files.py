@@ -85,7 +85,7 @@ class ClevrExport(Layout):
                 image[None], labels[None], properties=entity_properties(features, "clevr")
             )[0]
 
-# %% ../../nbs/datasets/12_clevr_files.ipynb #c3c588f8
+# %% ../../nbs/datasets/12_clevr_files.ipynb #a0c1eeb7
 TEXTURED_SHAPES, TEXTURED_SIZES = (*VOCABULARY["shape"], "monkey"), ("small", "medium", "large")
 
 
@@ -117,12 +117,12 @@ class ClevrTex(Layout):
         variants: dict[str, list[str]] = {}
         for name in sorted(names, key=lambda name: name[-10:]):
             variants.setdefault(name.split("_")[-2], []).append(name)
-        found = {}
+        found: dict[str, str] = {}
         for variant, members in variants.items():
-            count = len(members)
-            for place, name in enumerate(members):
-                held = "test" if variant == "outd" or place < count // 10 else "validation"
-                found[name] = held if variant == "outd" or place < count // 5 else "train"
+            found |= dict.fromkeys(members, "train")
+            found |= dict.fromkeys(members[: len(members) // 5], "validation")
+            tested = members if variant == "outd" else members[: len(members) // 10]
+            found |= dict.fromkeys(tested, "test")
         return [found[name] for name in names]
 
 # %% ../../nbs/datasets/12_clevr_files.ipynb #1e643aef

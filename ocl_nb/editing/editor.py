@@ -52,7 +52,7 @@ def _controls(styles: dict[str, tuple[str, ...]]) -> dict[str, Any]:
 def _row(children: Any) -> Any:
     return ipywidgets.Box([*children], layout={"flex_flow": "row wrap", "max_width": "640px"})
 
-# %% ../../nbs/editing/02_editor.ipynb #70086ce7
+# %% ../../nbs/editing/02_editor.ipynb #12f3ef9f
 class Editor:
     """`scene` is the scene as it has been left. `set` moves the controls from Python."""
 
@@ -65,10 +65,8 @@ class Editor:
         self._grip: tuple[float, float] | None = None  # the pointer's place less the object's move
         self._showing, self._file, self._slid = False, bytearray(), 0.0
 
-        self.image, self.status = (
-            Canvas(can_open=scene.model is not None),
-            ipywidgets.HTML(layout={"max_width": "640px"}),
-        )
+        self.image = Canvas(can_open=scene.model is not None)
+        self.status = ipywidgets.HTML(layout={"max_width": "640px"})
         self.image.on_msg(lambda _, message, buffers: self._try(self.hear, message, buffers))
         self.sliders = _controls(getattr(scene.original.painter, "styles", {}))
         for name, control in self.sliders.items():
@@ -127,10 +125,8 @@ class Editor:
             raise InputError("This scene has no model to parse another picture with.")
         with warnings.catch_warnings(action="ignore", category=UnfamiliarPicture):
             scene = self.scene.model.parse(path)  # its notice goes under the picture
-        self.chosen, self.name = (
-            scene.objects[0].id if scene.objects else 0,
-            f"{path.stem}_edited.png",
-        )
+        self.chosen = scene.objects[0].id if scene.objects else 0
+        self.name = f"{path.stem}_edited.png"
         self._commit(scene)
         self._prepare()
 

@@ -19,7 +19,7 @@ from ..core.grids import pixel_grid
 from ..core.pictures import resize
 from .edits import Edit, Point
 
-# %% ../../nbs/editing/05_layers.ipynb #95174e52
+# %% ../../nbs/editing/05_layers.ipynb #eb681c48
 class Box(NamedTuple):
     """Pixels from (left, top) up to, but not including, (right, bottom)."""
 
@@ -91,10 +91,8 @@ class Box(NamedTuple):
 
     def take(self, maps: Tensor, frame: "Box | None" = None, fill: float = 0) -> Tensor:
         """Like `view`, but a copy, with `fill` where the box reaches past `maps`."""
-        taken, shared = (
-            maps.new_full((*maps.shape[:-2], *self.size), fill),
-            self & (frame or Box.of(maps)),
-        )
+        taken = maps.new_full((*maps.shape[:-2], *self.size), fill)
+        shared = self & (frame or Box.of(maps))
         if not shared.empty:
             shared.view(taken, self).copy_(shared.view(maps, frame))
         return taken

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['continue_lines', 'find_shade', 'empty_room']
 
-# %% ../../nbs/editing/08_rooms.ipynb #ad173b9d
+# %% ../../nbs/editing/08_rooms.ipynb #06f1b01e
 import math
 
 import torch
@@ -13,18 +13,18 @@ import torch.nn.functional as F
 from scipy import ndimage
 from torch import Tensor
 
-from ..core.grids import model_grid, pixel_grid, unit_length
+from ..core.grids import model_grid, pixel_grid, unit_length, working_size
 from ..core.pictures import resize
 from .edits import Edit
 from .filters import blur, fill, grow
 from .layers import Box, Shadow, enlarge
 from .originals import Original, remembered
 
-# %% ../../nbs/editing/08_rooms.ipynb #dc3951bd
+# %% ../../nbs/editing/08_rooms.ipynb #8f0ae36e
 def continue_lines(rgb: Tensor, known: Tensor, directions: int = 48, side: int = 112) -> Tensor:
     """Fill `rgb` (3, H, W) where it is not `known`, working at about `side` pixels a side."""
-    full, zoom = known.shape, min(1.0, side / math.sqrt(known.numel()))
-    size = max(2, round(full[0] * zoom)), max(2, round(full[1] * zoom))
+    full = known.shape[0], known.shape[1]
+    size = working_size(*full, min(side, math.sqrt(known.numel())))
     small = resize(torch.cat([fill(rgb, known), known[None]]), size)
     half, length = torch.tensor(size[::-1]) / 2, math.ceil(math.hypot(*size)) + 2
     square, places = pixel_grid(length, length) + 0.5 - length / 2, pixel_grid(*size) + 0.5 - half
@@ -51,18 +51,18 @@ def continue_lines(rgb: Tensor, known: Tensor, directions: int = 48, side: int =
     colours, costs = torch.stack(guesses).split([3, 1], 1)
     unknown = 1 - small[3:] + 1e-3
     costs = blur(costs * unknown, 5) / blur(unknown, 5)
-    filled = enlarge((colours * (-70 * costs).softmax(0)).sum(0), (full[0], full[1]), "bicubic")
+    filled = enlarge((colours * (-70 * costs).softmax(0)).sum(0), full, "bicubic")
     return torch.where(known, rgb, filled)
 
 
 def _look(maps: Tensor, grid: Tensor, edge: str) -> Tensor:
     return F.grid_sample(maps[None], grid[None], padding_mode=edge, align_corners=False)[0]
 
-# %% ../../nbs/editing/08_rooms.ipynb #35d35492
+# %% ../../nbs/editing/08_rooms.ipynb #1214e60e
 def find_shade(rgb: Tensor, objects: Tensor, side: int = 80) -> Tensor:
     """The factor (H, W) by which the `objects` (H, W) darken the rest of `rgb` (3, H, W)."""
-    full, zoom = objects.shape, min(1.0, side / math.sqrt(objects.numel()))
-    size = max(2, round(full[0] * zoom)), max(2, round(full[1] * zoom))
+    full = objects.shape[0], objects.shape[1]
+    size = working_size(*full, min(side, math.sqrt(objects.numel())))
     logs = (resize(fill(rgb, ~objects), size) + 0.02).log()
     taken, light = resize(objects.float(), size) > 0.1, logs.mean(0)
     features = torch.cat([(logs - light).flatten(1).T / 0.025, model_grid(*size) / 0.35], 1)
@@ -77,7 +77,7 @@ def find_shade(rgb: Tensor, objects: Tensor, side: int = 80) -> Tensor:
         dark = torch.from_numpy(ndimage.binary_propagation(taken, mask=dark | taken)) & ~taken
         shaded = grow(dark | taken, 2)
     shade = fill((-darkness.clamp(0, 1.2) * grow(dark, 2)).exp()[None], ~taken)
-    return enlarge(shade, (full[0], full[1]))[0]
+    return enlarge(shade, full)[0]
 
 # %% ../../nbs/editing/08_rooms.ipynb #d99e2752
 @remembered()

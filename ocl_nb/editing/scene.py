@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Target', 'SceneObject', 'Scene', 'background_first']
 
-# %% ../../nbs/editing/01_scene.ipynb #be10e21f
+# %% ../../nbs/editing/01_scene.ipynb #85abfa3a
 import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -23,7 +23,8 @@ from ..core.pictures import to_image
 from .edits import Edit, Point, read_colour
 from .layers import Painter
 from .originals import Original, rescaled
-from .rendering import Piece, back_to_front, redraw, retouch
+from .pieces import Piece, back_to_front, redraw
+from .rendering import retouch
 from .sprites import Sprite
 from ..viz.figures import encode, overlay, sheet
 

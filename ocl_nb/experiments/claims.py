@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PAPERS', 'EXPERIMENTS', 'find_experiments', 'all_claims']
 
-# %% ../../nbs/experiments/89_claims.ipynb #ad0d9a84
+# %% ../../nbs/experiments/89_claims.ipynb #c0649821
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,6 +18,7 @@ from ocl_nb.experiments import (
     contents,
     cycle_weight,
     decompositions,
+    departures,
     discovery,
     durability,
     edits,
@@ -27,27 +28,32 @@ from ocl_nb.experiments import (
     loss_split,
     position,
     properties,
+    psgnet,
     restyling,
     retrieval,
     slate,
     slots_or_graphs,
     sprites,
     symbolic,
+    tracking,
     transfer,
     triplets,
 )
 from .results import Table
 from .runner import Experiment
 
-# %% ../../nbs/experiments/89_claims.ipynb #365baca9
+# %% ../../nbs/experiments/89_claims.ipynb #3e38ae97
 _SLOTAUG = (
     edits, discovery, ark, durability, properties, triplets, cycle_weight, restyling,
     retrieval, slate, failures, loss_split, position, large_models, composing, completion,
 )  # fmt: skip
-_PSGNET = sprites, decompositions, contents, symbolic, ablations, transfer, efficiency
+_PSGNET = (
+    psgnet, sprites, decompositions, contents, symbolic, ablations, transfer, efficiency,
+    tracking, departures, slots_or_graphs,
+)  # fmt: skip
 PAPERS: dict[str, list[Experiment]] = {
     "SlotAug": [page.EXPERIMENT for page in _SLOTAUG],
-    "PSGNet": [page.EXPERIMENT for page in (*_PSGNET, slots_or_graphs)],
+    "PSGNet": [page.EXPERIMENT for page in _PSGNET],
 }
 EXPERIMENTS = {each.name: each for experiments in PAPERS.values() for each in experiments}
 

@@ -6,7 +6,7 @@
 __all__ = ['INDOOR', 'MOVING', 'MAPS', 'EXPERIMENT', 'true_maps', 'unexplained', 'panels', 'affinity_auc', 'indoor_figure',
            'motion_figure', 'with_motion', 'measure', 'claims']
 
-# %% ../../nbs/experiments/32_contents.ipynb #6d3d63bf
+# %% ../../nbs/experiments/32_contents.ipynb #566d3c5e
 import torch
 from PIL import Image
 from sklearn.metrics import roc_auc_score
@@ -18,15 +18,15 @@ from ..datasets.playroom import frame_differences
 from .contest import MARGIN
 from .results import Claim, Result, verdict
 from .runner import Experiment, Trial
+from .tracking import by_p3, followed
 from ..metrics.evaluation import score_labels
 from ..psg.cooccurrence import touching
 from ..psg.graph import Graph, Level
 from ..psg.taught import commonest
 from ..psg.textures import render_textures
-from ..psg.tracking import kept_identity
 from ..viz.figures import numbered_like, sheet
 
-# %% ../../nbs/experiments/32_contents.ipynb #07454d03
+# %% ../../nbs/experiments/32_contents.ipynb #9e771fe3
 def true_maps(scenes: Sample, level: Level) -> dict[str, Tensor]:
     """What the level should paint, at its size, each (B, C, h, w)."""
     size, maps = (level.segments.shape[1], level.segments.shape[2]), scenes.maps()
@@ -102,13 +102,9 @@ def with_motion(trial: Trial, graph: Graph, scenes: Sample) -> dict[str, float]:
     trial.figure = motion_figure(clips[:4], {k: level.segments for k, level in levels.items()})
     kept = []
     for clip in clips:
-        truth, found = (
-            clip.maps()["labels"],
-            model.group_by_motion(model(clip.rgb), clip.rgb[None])[0],
-        )
-        shown = truth.unique().long()
-        moves = clip.properties["moves"][0, shown[shown > 0] - 1]
-        kept += kept_identity(truth, resize_labels(found, (trial.run.side,) * 2))[moves].tolist()
+        found = resize_labels(by_p3(model, clip), (trial.run.side,) * 2)
+        held, moves = followed(clip.to("cpu"), found)
+        kept += held[moves].tolist()
     truth = scenes.maps()["labels"].cpu()
     miou = score_labels(truth, graph.levels[static].segments.cpu(), "psgnet")["miou"].mean()
     return {"static mIoU": float(miou), "tracked": sum(kept) / max(1, len(kept))}

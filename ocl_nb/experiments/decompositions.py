@@ -14,7 +14,7 @@ from .results import Claim, Result
 from .runner import Experiment, Trial
 from .workshop import score_segments
 
-# %% ../../nbs/experiments/31_decompositions.ipynb #1949edff
+# %% ../../nbs/experiments/31_decompositions.ipynb #1940ff09
 _STATIC = "monet", "iodine", "quickshift", "psgnet-s"
 ENTRANTS = {
     "primitives": on("primitives", *_STATIC, "convex-s"),
@@ -50,10 +50,8 @@ def claims(result: Result) -> list[Claim]:
     def ahead(data: str, first: str, *rest: str) -> Claim:
         winner, *others = variants = on(data, first, *rest)
         names = " and ".join(title(result, other) for other in others)
-        paper, ours = (
-            [f"{PAPER[v][1]:.2f}" for v in variants],
-            [result.text(v, "miou", ".2f") for v in variants],
-        )
+        paper = [f"{PAPER[v][1]:.2f}" for v in variants]
+        ours = [result.text(v, "miou", ".2f") for v in variants]
         return Claim(
             "Table 1",
             f"on {SCENES[data]}, {title(result, winner)} beats {names}",

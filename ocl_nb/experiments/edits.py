@@ -18,7 +18,7 @@ from ..slots.attention import Binding
 from ..slots.instructions import instruction
 from ..slots.model import SlotAug
 
-# %% ../../nbs/experiments/10_edits.ipynb #155ae45d
+# %% ../../nbs/experiments/10_edits.ipynb #e0ed7e79
 def obedience(model: SlotAug, subjects: Subjects, side: int) -> dict[str, float]:
     """Median errors of one edit: in pixels of a `side`-pixel view, in area, and in degrees."""
     rest = looks_of(model, subjects)
@@ -40,10 +40,8 @@ def obedience(model: SlotAug, subjects: Subjects, side: int) -> dict[str, float]
     floor = looks_of(
         model, subjects, model.apply_to(subjects.binding, subjects.background, order)
     ).pictures
-    corner, wanted = (
-        floor[..., -4:, :4],
-        tint(rest.pictures[..., -4:, :4].clamp(0, 1), 0.5, 2.0, dim=1),
-    )
+    corner = floor[..., -4:, :4]
+    wanted = tint(rest.pictures[..., -4:, :4].clamp(0, 1), 0.5, 2.0, dim=1)
     return {name: float(values.median()) for name, values in errors.items()} | {
         "floor": float((corner - wanted).abs().mean() * 255)
     }

@@ -16,7 +16,7 @@ from .runner import Experiment, Trial
 from ..slots.decoders import mix
 from ..slots.model import SlotAug
 
-# %% ../../nbs/experiments/21_loss_split.ipynb #7a22a30b
+# %% ../../nbs/experiments/21_loss_split.ipynb #171f69d7
 def slot_errors(model: SlotAug, view: Sample) -> tuple[Tensor, Tensor, Tensor]:
     """For one picture: the slots' errors (K, P, 3), the masks (K, P), and the mixture's error."""
     binding, side = bind_all(model, view[None]), view.image.shape[-1]
@@ -33,11 +33,9 @@ def measure(trial: Trial) -> dict[str, float]:
     rows = []
     for view in trial.views(0.2):
         errors, masks, whole = slot_errors(trial.model, view)
-        joint, split, crisp = (
-            whole.square().sum(1),
-            errors.square().sum((0, 2)),
-            masks.amax(0) > 0.99,
-        )
+        joint = whole.square().sum(1)
+        split = errors.square().sum((0, 2))
+        crisp = masks.amax(0) > 0.99
         sums = joint.sum(), split.sum(), joint[crisp].sum(), split[crisp].sum()
         rows.append(torch.stack([*sums, crisp.float().mean(), (errors.sum(0) - whole).abs().max()]))
     total, mean = torch.stack(rows).sum(0), torch.stack(rows).mean(0)

@@ -19,7 +19,7 @@ from ..slots.encoders import Features
 from ..slots.frames import FramedAttention, duplicates
 from ..slots.model import SlotAug
 
-# %% ../../nbs/experiments/95_plainly.ipynb #5fe20289
+# %% ../../nbs/experiments/95_plainly.ipynb #ee4a421e
 def _logits(self: SlotAttention, slots: Tensor, keys: Tensor, size: torch.Size) -> Tensor:
     scores = self.queries(slots) @ keys.mT * keys.shape[-1] ** -0.5
     return self.ark(scores.unflatten(2, size)).flatten(2).float()
@@ -37,10 +37,8 @@ class PlainAttention(SlotAttention):
         for _ in range(self.iterations):
             attention, weights = compete(_logits(self, slots, keys, size))
             slots = _update(self, slots, weights @ values)
-        alive, centres = (
-            torch.ones_like(slots[..., 0]).bool(),
-            centre_of_mass(weights, features.points),
-        )
+        alive = torch.ones_like(slots[..., 0]).bool()
+        centres = centre_of_mass(weights, features.points)
         return Binding(slots.float(), alive, centres, attention.unflatten(2, size))
 
 

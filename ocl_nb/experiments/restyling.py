@@ -25,7 +25,7 @@ from ..slots.model import SlotAug
 from ..slots.restyling import Restyler
 from ..training.storage import FORMAT, save_tensors
 
-# %% ../../nbs/experiments/17_restyling.ipynb #3e059ac5
+# %% ../../nbs/experiments/17_restyling.ipynb #964db3ea
 def restyled_pairs(
     count: int, split: str, device: torch.device, kind: str | None = None
 ) -> tuple[Sample, Tensor, Sample]:
@@ -40,10 +40,8 @@ def restyled_pairs(
         first & (kind == name) if kind else wish != i
         for i, name in enumerate(("shape", "material"))
     )
-    shape, metal = (
-        torch.where(reshape, shape, before.shape),
-        torch.where(refinish, metal, before.metal),
-    )
+    shape = torch.where(reshape, shape, before.shape)
+    metal = torch.where(refinish, metal, before.metal)
     angle = torch.where((shape == Shape.CUBE) & (before.shape != Shape.CUBE), 0.2, before.angle)
     after = replace(before, shape=shape, metal=metal, angle=angle)
     codes = torch.cat(

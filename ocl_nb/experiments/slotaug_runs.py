@@ -17,7 +17,7 @@ from ..slots.presets import FAST, PAPER
 from ..training.plan import Plan
 from ..zoo.recipes import RECIPES
 
-# %% ../../nbs/experiments/02_slotaug_runs.ipynb #fb79e5bb
+# %% ../../nbs/experiments/02_slotaug_runs.ipynb #109f1b32
 TABLE_ROWS: dict[str, dict[str, Any]] = {
     "no-ark": {"augment": False, "ark": False},
     "sa-ark": {"augment": False},
@@ -44,10 +44,8 @@ def plan_for(budget: Budget, laptop: int, gpu: int, batch: int, compile: bool = 
 
 
 def table_run(budget: Budget, changes: dict[str, Any], data: str = "clevr6-square") -> Run:
-    plan, scenes = (
-        plan_for(budget, 2500, 2000, 64, compile=True),
-        budget.choose(4, 4000, 12_000, 35_000),
-    )
+    plan = plan_for(budget, 2500, 2000, 64, compile=True)
+    scenes = budget.choose(4, 4000, 12_000, 35_000)
     if budget.name == "paper":
         return Run(replace(PAPER, view=0.8, **changes), plan, data, scenes, 128, whole=True)
     narrow = replace(

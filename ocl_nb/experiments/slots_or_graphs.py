@@ -69,7 +69,7 @@ def probe(trial: Trial) -> dict[str, float]:
         f"F1 {k}": macro_f1(Probe(inputs, known[k], steps)(tests), truth[k]) for k in VOCABULARY
     }
 
-# %% ../../nbs/experiments/40_slots_or_graphs.ipynb #e95ba4bd
+# %% ../../nbs/experiments/40_slots_or_graphs.ipynb #1bc1bf26
 def edit_errors(trial: Trial) -> dict[str, float]:
     """The error of `Scene`'s edits against the tracer's, as a share of the error of not editing."""
     cases = intervene(trial.run.data, trial.budget.pictures // 2, trial.run.side)
@@ -82,10 +82,8 @@ def edit_errors(trial: Trial) -> dict[str, float]:
         removed: Image.Image = scene.picture
         moved = removed
         try:
-            removed, moved = (
-                scene.remove(point).render(),
-                scene.edit(point, cases.shift[i].tolist()).render(),
-            )
+            removed = scene.remove(point).render()
+            moved = scene.edit(point, cases.shift[i].tolist()).render()
         except InputError:  # the model found no object there, so nothing changes
             pass
         for name, edited, truth in [

@@ -57,7 +57,7 @@ def attention_rows(device: torch.device) -> Iterator[Row]:
             target=2,
         )
 
-# %% ../../nbs/experiments/96_training_speed.ipynb #6f8412e5
+# %% ../../nbs/experiments/96_training_speed.ipynb #edd64e48
 def plan_of(recipe: str, device: torch.device) -> Plan:
     return (RECIPES[recipe].gpu if device.type == "cuda" else RECIPES[recipe].cpu).plan
 
@@ -83,10 +83,8 @@ def step_rows(device: torch.device) -> Iterator[Row]:
     autocast = per_picture(plainly(model), eager(paper, bf16=True))
     yield Row(what, ours, "written plainly, under autocast", autocast, 2)
 
-    settings, baseline = (
-        RECIPES["slotaug-clevr"].settings,
-        ("the `paper` preset on the crop", autocast),
-    )
+    settings = RECIPES["slotaug-clevr"].settings
+    baseline = ("the `paper` preset on the crop", autocast)
     on_crop = per_picture(SlotAug(replace(settings, view=1.0)), fast, (192, 192))
     yield Row("training `fast` on the crop, per picture", on_crop, *baseline)
     model = SlotAug(settings)
@@ -112,17 +110,17 @@ def step_rows(device: torch.device) -> Iterator[Row]:
         )
         yield Row("training `fast`, per picture, late in a run", *late, 3)
 
-# %% ../../nbs/experiments/96_training_speed.ipynb #0b0d6e80
-def tetrominoes_rows(minutes: float = 9.5, count: int = 320) -> Iterator[Row]:
+# %% ../../nbs/experiments/96_training_speed.ipynb #b97513ca
+def tetrominoes_rows(steps: int | None = None, count: int = 320) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
-        model = train("slotaug-tetrominoes", f"{folder}/run", minutes=minutes, device="cpu")
+        model = train("slotaug-tetrominoes", f"{folder}/run", steps=steps, device="cpu")
         taken = 1000 * (time.perf_counter() - start)
     scores = evaluate(model, "tetrominoes", count=count)
     what = "Tetrominoes from nothing, to FG-ARI {fg_ari:.3f} and mIoU {miou:.3f}".format(**scores)
     yield Row(what, taken, "the paper's run, on a GPU", 22 * 3.6e6)
 
-# %% ../../nbs/experiments/96_training_speed.ipynb #282f2c05
+# %% ../../nbs/experiments/96_training_speed.ipynb #b4085e9b
 def quality_rows(
     device: torch.device,
     lengths: tuple[int, ...] = (1000, 1400, 2000, 2800, 4000, 5600, 8000),
@@ -143,10 +141,8 @@ def quality_rows(
         for step in range(steps):
             losses = stepper(step)
         losses["loss"].item()
-        taken, scores = (
-            1000 * (time.perf_counter() - start),
-            evaluate(model.eval(), validation, "slotaug"),
-        )
+        taken = 1000 * (time.perf_counter() - start)
+        scores = evaluate(model.eval(), validation, "slotaug")
         model.train()
         if reached := scores["ari"] >= 0.952 and scores["mse"] <= 3.2e-4:
             break

@@ -24,7 +24,7 @@ from .runner import Experiment, Trial
 from .workshop import central_view
 from ..slots.instructions import instruction, inverse
 
-# %% ../../nbs/experiments/15_triplets.ipynb #c9a664bd
+# %% ../../nbs/experiments/15_triplets.ipynb #06f7f62c
 def first_in_view(layout: Layout) -> Tensor:
     """Where each first object's centre appears, in view coordinates (B, 2)."""
     centre = torch.cat([layout.position[:, 0], layout.radius[:, :1]], 1)
@@ -40,10 +40,8 @@ def first_in_view(layout: Layout) -> Tensor:
 def triplets(count: int, side: int) -> tuple[Sample, Tensor, Sample]:
     """Views before, instructions (count, 6), and views after."""
     with seeded("triplets"):
-        before, amount = (
-            squared(sample_clevr(8 * count + 64)),
-            (0.4 + 0.6 * torch.rand(8 * count + 64)),
-        )
+        before = squared(sample_clevr(8 * count + 64))
+        amount = 0.4 + 0.6 * torch.rand(8 * count + 64)
         amount = amount * (2 * torch.randint_like(amount, 2) - 1)
     slides, scales, tints = (amount * (torch.arange(len(amount)) % 3 == kind) for kind in range(3))
     position, radius, colour = before.position.clone(), before.radius.clone(), before.colour.clone()
@@ -53,11 +51,9 @@ def triplets(count: int, side: int) -> tuple[Sample, Tensor, Sample]:
     after = replace(before, position=position, radius=radius, colour=colour)
 
     orders = instruction().repeat(len(amount), 1)
-    orders[:, 0], orders[:, 1:3], orders[:, 3] = (
-        1.25**scales,
-        first_in_view(after) - first_in_view(before),
-        tints / 2,
-    )
+    orders[:, 0] = 1.25**scales
+    orders[:, 1:3] = first_in_view(after) - first_in_view(before)
+    orders[:, 3] = tints / 2
     gaps = (position[:, 1:] - position[:, :1]).norm(dim=-1) - radius[:, 1:] - radius[:, :1]
     usable = ((gaps > 0.1) | ~before.present[:, 1:]).all(1) & (
         first_in_view(before).abs().amax(1) < 0.7
@@ -75,11 +71,9 @@ def measure(trial: Trial) -> dict[str, float]:
     before, orders, after = before.to(model.device), orders.to(model.device), after.to(model.device)
     subjects = find_subjects(model, before)
     subjects = subjects[subjects.thing == 0]
-    before, orders, after = (
-        before[subjects.picture],
-        orders[subjects.picture, None],
-        after[subjects.picture],
-    )
+    before = before[subjects.picture]
+    orders = orders[subjects.picture, None]
+    after = after[subjects.picture]
     edited = model.apply_to(subjects.binding, subjects.slot, orders)
     states = {
         "ref": (subjects.binding, before),

@@ -27,7 +27,7 @@ def orthogonalise(matrices: Tensor) -> Tensor:
         )
     return x.float()
 
-# %% ../../nbs/training/02_optimiser.ipynb #9496fb44
+# %% ../../nbs/training/02_optimiser.ipynb #2a3cb41e
 class Optimiser:
     """Clips each group's gradient, then steps. Muon takes the matrices with both sides >= 32."""
 
@@ -35,10 +35,8 @@ class Optimiser:
         self.groups, self.plan = groups, plan
         parameters = [parameter for group in groups for parameter in group]
         device = parameters[0].device
-        self.adam_rate, self.muon_rate = (
-            torch.zeros((), device=device),
-            torch.zeros((), device=device),
-        )
+        self.adam_rate = torch.zeros((), device=device)
+        self.muon_rate = torch.zeros((), device=device)
         self.momenta = {
             p: torch.zeros_like(p)
             for p in parameters

@@ -24,7 +24,7 @@ from ..core.errors import InputError
 from ..core.files import write_file
 from ..core.model import Model
 
-# %% ../../nbs/training/04_storage.ipynb #27dd8211
+# %% ../../nbs/training/04_storage.ipynb #824aa4d9
 FORMAT = 1
 Header = dict[str, Any]
 Settings = TypeVar("Settings")
@@ -55,10 +55,8 @@ def load_tensors(path: Path) -> tuple[dict[str, Tensor], Header]:
     try:
         with safetensors.safe_open(path, "pt") as file:
             header = json.loads((notes := file.metadata() or {})["ocl_nb"])
-            tensors, version = (
-                {name: file.get_tensor(name) for name in file.keys()},
-                int(header["format"]),
-            )
+            tensors = {name: file.get_tensor(name) for name in file.keys()}
+            version = int(header["format"])
     except (OSError, safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged, or is not a weights file of ocl_nb.") from error
     if version > FORMAT:

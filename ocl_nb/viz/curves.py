@@ -5,9 +5,11 @@
 # %% auto #0
 __all__ = ['Curve', 'plot_curves', 'plot_points', 'figure_image']
 
-# %% ../../nbs/viz/02_curves.ipynb #343e9f20
+# %% ../../nbs/viz/02_curves.ipynb #923b3d9f
+import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,7 +19,7 @@ from PIL import Image
 
 from .figures import PALETTE
 
-# %% ../../nbs/viz/02_curves.ipynb #b892cba0
+# %% ../../nbs/viz/02_curves.ipynb #333d4966
 Curve = tuple[Sequence[float], Sequence[float]]  # x values, y values
 
 
@@ -42,9 +44,17 @@ def plot_curves(
         if title in log:
             axes.set_yscale("log", nonpositive="mask")
         if charts[title]:
-            axes.legend(frameon=False, fontsize=8)
+            below: dict[str, Any] = {
+                "loc": "upper center",
+                "bbox_to_anchor": (0.5, 0),
+                "borderaxespad": 4,
+            }
+            axes.legend(
+                frameon=False, fontsize=8, ncols=3, columnspacing=1, handlelength=1.4, **below
+            )
 
-    return _side_by_side(charts, xlabel, draw)
+    legend_rows = math.ceil(max(map(len, charts.values())) / 3)
+    return _side_by_side(charts, xlabel, draw, height=2.7 + 0.2 * legend_rows)
 
 
 def plot_points(charts: Mapping[str, Curve], xlabel: str) -> Image.Image:
@@ -55,9 +65,9 @@ def plot_points(charts: Mapping[str, Curve], xlabel: str) -> Image.Image:
 
 
 def _side_by_side(
-    titles: Collection[str], xlabel: str, draw: Callable[[Axes, str], object]
+    titles: Collection[str], xlabel: str, draw: Callable[[Axes, str], object], height: float = 2.7
 ) -> Image.Image:
-    figure = Figure(figsize=(4.1 * len(titles), 2.7), dpi=100, layout="constrained")
+    figure = Figure(figsize=(4.1 * len(titles), height), dpi=100, layout="constrained")
     for index, title in enumerate(titles):
         axes = figure.add_subplot(1, len(titles), index + 1, xlabel=xlabel)
         axes.set_prop_cycle(color=PALETTE[1:])
