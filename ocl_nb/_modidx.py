@@ -1324,6 +1324,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                        'ocl_nb/experiments/timing.py'),
                                            'ocl_nb.experiments.timing.duration': ( 'experiments/timing.html#duration',
                                                                                    'ocl_nb/experiments/timing.py'),
+                                           'ocl_nb.experiments.timing.race': ( 'experiments/timing.html#race',
+                                                                               'ocl_nb/experiments/timing.py'),
                                            'ocl_nb.experiments.timing.timings': ( 'experiments/timing.html#timings',
                                                                                   'ocl_nb/experiments/timing.py'),
                                            'ocl_nb.experiments.timing.typical': ( 'experiments/timing.html#typical',

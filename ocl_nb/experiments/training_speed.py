@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['attention_rows', 'plan_of', 'step_rows', 'tetrominoes_rows', 'quality_rows']
 
-# %% ../../nbs/experiments/96_training_speed.ipynb #85192f32
+# %% ../../nbs/experiments/96_training_speed.ipynb #6409dde3
 import tempfile
 import time
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ from ..core.devices import seeded
 from ..core.grids import model_grid
 from ..datasets.catalogue import generate
 from .plainly import plainly
-from .timing import Row, typical
+from .timing import Row, race, typical
 from .workshop import central_view
 from ..slots.attention import SlotAttention
 from ..slots.encoders import Features
@@ -32,7 +32,7 @@ from ..zoo.loading import evaluate, load
 from ..zoo.recipes import RECIPES
 from ..zoo.training import train
 
-# %% ../../nbs/experiments/96_training_speed.ipynb #1c91c7d9
+# %% ../../nbs/experiments/96_training_speed.ipynb #d8bfb2a7
 def attention_rows(device: torch.device) -> Iterator[Row]:
     ours, peer = SlotAttention(64, 64, iterations=3, ark=False).to(device), None
     if find_spec("slot_attention"):
@@ -44,20 +44,17 @@ def attention_rows(device: torch.device) -> Iterator[Row]:
         features.tokens.grad, noise = None, torch.randn(len(features.tokens), 7, 64, device=device)
         (theirs(features.tokens) if theirs else ours(features, noise).slots).sum().backward()
 
-    for batch, side, times in ((16, 32, 20), (16, 128, 3)):
+    for batch, side, times in ((16, 32, 20), (16, 128, 4)):
         tokens = torch.randn(batch, side * side, 64, device=device, requires_grad=True)
         features = Features(
             tokens.mT.unflatten(2, (side, side)), tokens, model_grid(side, side, device)
         )
-        yield Row(
-            f"Slot Attention, forward and backward, {batch} x {side * side:,} features",
-            typical(partial(step, features), times),
-            "the `slot-attention` package",
-            peer and typical(partial(step, features, peer), times),
-            target=2,
-        )
+        sides = [None, peer] if peer else [None]
+        taken, *theirs = race(*([partial(step, features, each)] * times for each in sides))
+        what = f"Slot Attention, forward and backward, {batch} x {side * side:,} features"
+        yield Row(what, taken, "the `slot-attention` package", min(theirs, default=None), target=2)
 
-# %% ../../nbs/experiments/96_training_speed.ipynb #edd64e48
+# %% ../../nbs/experiments/96_training_speed.ipynb #8f1066bd
 def plan_of(recipe: str, device: torch.device) -> Plan:
     return (RECIPES[recipe].gpu if device.type == "cuda" else RECIPES[recipe].cpu).plan
 
@@ -120,7 +117,7 @@ def tetrominoes_rows(steps: int | None = None, count: int = 320) -> Iterator[Row
     what = "Tetrominoes from nothing, to FG-ARI {fg_ari:.3f} and mIoU {miou:.3f}".format(**scores)
     yield Row(what, taken, "the paper's run, on a GPU", 22 * 3.6e6)
 
-# %% ../../nbs/experiments/96_training_speed.ipynb #b4085e9b
+# %% ../../nbs/experiments/96_training_speed.ipynb #82cae484
 def quality_rows(
     device: torch.device,
     lengths: tuple[int, ...] = (1000, 1400, 2000, 2800, 4000, 5600, 8000),

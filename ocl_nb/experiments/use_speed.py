@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['redraws', 'editor_rows', 'large_picture', 'slotaug_rows', 'psgnet_rows', 'metric_rows', 'command_rows']
 
-# %% ../../nbs/experiments/97_use_speed.ipynb #2a89c462
+# %% ../../nbs/experiments/97_use_speed.ipynb #9901194f
 import subprocess
 import sys
 import tempfile
@@ -20,7 +20,7 @@ from PIL import Image
 from ..core.pictures import to_image
 from ..datasets.catalogue import generate
 from ..editing.scene import Scene
-from .timing import Row, timings, typical
+from .timing import Row, race, timings, typical
 from ..metrics.evaluation import score_labels
 from ocl_nb.psg.propagation import (
     neighbour_lists,
@@ -77,7 +77,7 @@ def editor_rows() -> Iterator[Row]:
             yield Row("the first move of a drag", median(first), *decode)
             yield Row("a redraw for the scale and hue sliders", median(slide), *decode)
 
-# %% ../../nbs/experiments/97_use_speed.ipynb #977642a7
+# %% ../../nbs/experiments/97_use_speed.ipynb #8a7d27d2
 def large_picture() -> Image.Image:
     """A test scene, enlarged to 24 megapixels."""
     return to_image(generate("clevr6", 1, size=(400, 600)).image[0]).resize((6000, 4000))
@@ -113,17 +113,13 @@ def psgnet_rows() -> Iterator[Row]:
         model, recipe = load(name, "cpu"), RECIPES[name]
         for size, count in ((recipe.size, 21), ((240, 320), 4)):
             pictures = generate(recipe.test_data, count, size=size).unlabelled()
-            yield Row(
-                "`parse`, `{}`, {}x{}".format(name, *pictures.image.shape[:1:-1]),
-                median(timings(partial(model.parse, each) for each in pictures)),
-                "scikit-image's quick shift",
-                median(
-                    timings(
-                        partial(quickshift, rgb.permute(1, 2, 0).numpy()) for rgb in pictures.rgb
-                    )
-                ),
-                target=2,
+            ours, theirs = race(
+                [partial(model.parse, each) for each in pictures],
+                [partial(quickshift, rgb.permute(1, 2, 0).numpy()) for rgb in pictures.rgb],
+                rounds=5 if size == recipe.size else 2,
             )
+            what = "`parse`, `{}`, {}x{}".format(name, *pictures.image.shape[:1:-1])
+            yield Row(what, ours, "scikit-image's quick shift", theirs, target=2)
 
     graph = model(generate("playroom", 1).rgb)
     pixels, nodes = local_edges(window_distances(graph.base, 2)), graph.top.affinity > 0.5

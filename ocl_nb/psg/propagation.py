@@ -21,7 +21,7 @@ def propagate_plainly(neighbours: list[list[int]], labels: list[int], rounds: in
         labels = [min(tally, key=lambda label: (-tally[label], label)) for tally in tallies]
     return labels
 
-# %% ../../nbs/psg/03_propagation.ipynb #ab13fd14
+# %% ../../nbs/psg/03_propagation.ipynb #cadbb3fb
 def propagate(edges: Tensor, rounds: int = 10) -> Tensor:
     """Cluster graphs given as boolean matrices (B, N, N), whose rows list who votes for a node.
 
@@ -32,6 +32,7 @@ def propagate(edges: Tensor, rounds: int = 10) -> Tensor:
     ballots.diagonal(dim1=1, dim2=2).fill_(1)
     labels = torch.arange(count, device=edges.device).expand(batch, count)
     alive, votes = labels[0], ballots  # while all labels differ, a neighbour is a vote
+    previous = labels
     for done in range(rounds):
         if done:
             alive = labels.unique()
@@ -39,9 +40,11 @@ def propagate(edges: Tensor, rounds: int = 10) -> Tensor:
         # Whole votes and the tie-break in one number, since `amax` is far quicker than `argmax`.
         ties = torch.arange(0.0, -len(alive), -1, device=votes.device)
         best = torch.add(ties, votes, alpha=len(alive)).amax(2)
-        previous, labels = labels, alive[-best.long() % len(alive)]
+        earlier, previous, labels = previous, labels, alive[-best.long() % len(alive)]
         if torch.equal(labels, previous):
             break
+        if torch.equal(labels, earlier):  # from now on, two states take turns
+            return labels if (rounds - done) % 2 else previous
     return labels
 
 # %% ../../nbs/psg/03_propagation.ipynb #ae610b72
