@@ -13,6 +13,7 @@ from conftest import shared_samples
 
 import ocl_nb
 from ocl_nb.cli.commands import main
+from ocl_nb.core.model import any_picture
 from ocl_nb.core.pictures import to_image
 from ocl_nb.datasets import generate
 from ocl_nb.psg.graph import lookup
@@ -54,7 +55,8 @@ def test_a_blank_picture_has_no_objects(model, level):
 
 @pytest.mark.parametrize("size", [(1, 1), (2, 700), (300, 5), (64, 64), (481, 333)])
 def test_noise_of_any_shape_gives_a_valid_scene(model, size):
-    scene = model.parse(noise(*size))
+    with any_picture(model):
+        scene = model.parse(noise(*size))
     assert_valid(scene.graph, model.settings.caps)
     assert scene.labels.shape == size
     edited = scene.edit(scene.objects[:2], move=(3, 1), scale=1.2)

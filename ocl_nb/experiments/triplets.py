@@ -24,7 +24,7 @@ from .runner import Experiment, Trial
 from .workshop import central_view
 from ..slots.instructions import instruction, inverse
 
-# %% ../../nbs/experiments/15_triplets.ipynb #06f7f62c
+# %% ../../nbs/experiments/15_triplets.ipynb #2b357245
 def first_in_view(layout: Layout) -> Tensor:
     """Where each first object's centre appears, in view coordinates (B, 2)."""
     centre = torch.cat([layout.position[:, 0], layout.radius[:, :1]], 1)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PhotoSettings', 'sharpened', 'likeness', 'joined_up', 'PhotoNet']
 
-# %% ../../nbs/psg/23_photographs.ipynb #c9054a58
+# %% ../../nbs/psg/23_photographs.ipynb #c67bfcc6
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -18,12 +18,12 @@ from ..backbones.dinov2 import dino
 from ..core.devices import low_precision
 from ..core.pictures import resize
 from .cooccurrence import touching
-from .graph import Graph, Level, Nodes, group_sums
+from .graph import Graph, Level, Nodes, group_means, group_sums
 from .model import PSGNet
 from .pooling import pool_nodes
 from .settings import PSGSettings
 
-# %% ../../nbs/psg/23_photographs.ipynb #248a7ea6
+# %% ../../nbs/psg/23_photographs.ipynb #4da85ef8
 @dataclass(frozen=True)
 class PhotoSettings(PSGSettings):
     kinds: ClassVar[tuple[str, ...]] = ("alike",)
@@ -39,7 +39,7 @@ class PhotoSettings(PSGSettings):
     alike: float = 0.55  # the cosine above which two nodes join; higher gives parts
     salience: float = 0.3  # the least that an object has; lower finds more, higher fewer
 
-# %% ../../nbs/psg/23_photographs.ipynb #edeb76c6
+# %% ../../nbs/psg/23_photographs.ipynb #d718e90c
 def sharpened(values: Tensor, colours: Tensor, nodes: Nodes) -> Tensor:
     """`values` (B, N, C), averaged over nodes that are near and have like `colours` (B, N, 3)."""
     points = torch.cat([colours / 0.06, nodes.centre / 0.25], -1)
@@ -47,7 +47,7 @@ def sharpened(values: Tensor, colours: Tensor, nodes: Nodes) -> Tensor:
     kernel = kernel / kernel.sum(2, keepdim=True)
     return kernel @ (kernel @ values)
 
-# %% ../../nbs/psg/23_photographs.ipynb #9af74faa
+# %% ../../nbs/psg/23_photographs.ipynb #49ed1afa
 def likeness(values: Tensor, cut: float) -> Tensor:
     """Affinities (B, N, N) from `values` (B, N, C), which are features and then salience."""
     directions, salience = F.normalize(values[..., :-1], dim=-1), values[..., -1:]
@@ -64,7 +64,7 @@ def joined_up(edges: Tensor) -> Tensor:
     labels = torch.stack([torch.from_numpy(each) for each in pieces]).to(edges.device)
     return labels[:, :, None] == labels[:, None]
 
-# %% ../../nbs/psg/23_photographs.ipynb #4044b50e
+# %% ../../nbs/psg/23_photographs.ipynb #362d1c59
 class PhotoNet(PSGNet):
     architecture = "psgnet-photo"
     settings: PhotoSettings
@@ -119,5 +119,4 @@ class PhotoNet(PSGNet):
 
 def _means(maps: Tensor, level: Level) -> Tensor:
     """The mean (B, N, C) of `maps` (B, C, H, W) over each node."""
-    sums = group_sums(maps.flatten(2).mT, level.segments.flatten(1), level.nodes.area.shape[1])
-    return sums / (level.nodes.area[..., None] * level.segments[0].numel()).clamp(min=1)
+    return group_means(maps.flatten(2).mT, level.segments.flatten(1), level.nodes.area.shape[1])
