@@ -48,7 +48,8 @@ def model(request):
 
 @pytest.mark.parametrize("level", [0.0, 0.5, 1.0])
 def test_a_blank_picture_has_no_objects(model, level):
-    scene = model.parse(torch.full((3, 48, 64), level))
+    with any_picture(model):
+        scene = model.parse(torch.full((3, 48, 64), level))
     assert_valid(scene.graph, model.settings.caps)
     assert scene.objects == [] and not scene.labels.any()
 
