@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CHOICES', 'find_cores', 'quickshift', 'Quickshift', 'tune']
 
-# %% ../../nbs/baselines/07_quickshift.ipynb #29f9b7dd
+# %% ../../nbs/baselines/07_quickshift.ipynb #573e2369
 from dataclasses import dataclass, replace
 from functools import cache
 

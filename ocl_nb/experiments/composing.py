@@ -92,7 +92,7 @@ def train_composer(model: SlotAug, pictures: Sample, steps: int, batch: int = 48
     learn(composer, loss, Plan(steps, batch, learning_rate=3e-3, muon_rate=6e-3, decay=0.8))
     return composer
 
-# %% ../../nbs/experiments/92_composing.ipynb #539cd7e7
+# %% ../../nbs/experiments/92_composing.ipynb #c5653551
 TRIALS = {"one kind at a time": 0.0, "all kinds at once": 1.0}
 LIMITS = {"px": 1.0, "area": 0.03, "hue": 5.0}
 
@@ -128,7 +128,7 @@ def claims(result: Result) -> list[Claim]:
     }
     return [
         Claim(
-            "Appendix A",
+            "App. A",
             "a learned manipulator can compose (ten edits: 1 px, 3% of area, 5° of hue)",
             "left open",
             "{px:.2f} px, {area:.1%}, {hue:.1f}°".format(**worst),

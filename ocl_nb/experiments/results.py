@@ -6,7 +6,7 @@
 __all__ = ['RESULT_FORMAT', 'PUBLISHED', 'HOLDS', 'FAILS', 'UNTOLD', 'Result', 'best_result', 'Claim', 'verdict', 'exceeds',
            'Table']
 
-# %% ../../nbs/experiments/05_results.ipynb #32a74a2c
+# %% ../../nbs/experiments/05_results.ipynb #8fd824de
 import json
 import re
 from collections.abc import Mapping
@@ -23,7 +23,7 @@ from .budgets import BUDGETS
 from ..viz.figures import encode
 from ..zoo.cards import WEIGHTS
 
-# %% ../../nbs/experiments/05_results.ipynb #66b04ea9
+# %% ../../nbs/experiments/05_results.ipynb #aca1a2c2
 RESULT_FORMAT = 1
 PUBLISHED = WEIGHTS.parents[1] / "data" / "results"
 
@@ -94,7 +94,7 @@ def best_result(experiment: str, folder: Path = PUBLISHED) -> Result | None:
     results = (Result.open(folder, experiment, budget) for budget in reversed(BUDGETS))
     return next((result for result in results if result.complete), None)
 
-# %% ../../nbs/experiments/05_results.ipynb #9265efc0
+# %% ../../nbs/experiments/05_results.ipynb #769c7af5
 HOLDS, FAILS, UNTOLD = "holds", "does not hold", "cannot be told"
 
 
@@ -118,7 +118,8 @@ def exceeds(higher: list[float], lower: list[float], converged: bool = True) -> 
 
 
 def _unbroken(cell: str) -> str:
-    """With no-break spaces in "0.84 ± 0.01" and "0.9 / 0.8", so that they stay on one line."""
+    """With no-break spaces in "0.84 ± 0.01", "0.9 / 0.8" and "3 ms", to keep each on a line."""
+    cell = re.sub(r"(?<=\d) (?=(ms|s|px|hours)\b)", "\u00a0", cell)
     return re.sub(r"(?<=[\d%-]) ([±/]) (?=[\d-])", "\u00a0\\1\u00a0", cell)
 
 

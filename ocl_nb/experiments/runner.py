@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SHIPPED_VIEWS', 'Trial', 'Experiment', 'reproduce', 'rerun', 'current_commit']
 
-# %% ../../nbs/experiments/06_runner.ipynb #8c4512b4
+# %% ../../nbs/experiments/06_runner.ipynb #811477ce
 import os
 import subprocess
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -27,7 +27,7 @@ from ..training.storage import Header
 from ..zoo.cards import WEIGHTS, cards
 from ..zoo.loading import load
 
-# %% ../../nbs/experiments/06_runner.ipynb #9950972d
+# %% ../../nbs/experiments/06_runner.ipynb #e8abe976
 @dataclass
 class Trial:
     variant: str
@@ -88,7 +88,7 @@ class Experiment:
         command = f"ocl-nb reproduce {self.name} --results runs/results"
         return Table.of(rows, f"Budget: `{result.budget}`. To run it yourself: `{command}`.")
 
-# %% ../../nbs/experiments/06_runner.ipynb #cd369602
+# %% ../../nbs/experiments/06_runner.ipynb #7a4957f9
 def reproduce(
     experiments: Sequence[Experiment],
     budget: str = "laptop",
@@ -142,7 +142,8 @@ def rerun(experiment: Experiment, budget: str | None = "laptop") -> Table:
     """Run one experiment from a notebook, in the checkout's `runs` folder. None runs nothing."""
     if budget is None:
         return Table(
-            'To measure again, set `budget`: "smoke" (seconds) or "laptop" (minutes a run).'
+            "To measure again, give `rerun` a `budget` in the last cell of this notebook: "
+            '"smoke" (seconds) or "laptop" (minutes a run).'
         )
     runs = PUBLISHED.parents[1] / "runs"
     for line in reproduce([experiment], budget, runs / "results", runs):

@@ -6,7 +6,7 @@
 __all__ = ['WATCHED_PICTURES', 'WATCHED_STRETCHES', 'ALWAYS_GENERATED', 'central_view', 'example_views', 'segment_all',
            'score_segments', 'follow_recall', 'Workshop']
 
-# %% ../../nbs/experiments/04_workshop.ipynb #2a25e22a
+# %% ../../nbs/experiments/04_workshop.ipynb #35084c76
 import json
 import os
 from dataclasses import asdict, replace
@@ -33,7 +33,7 @@ from ..training.storage import Header, from_json, open_run
 from ..zoo.loading import load
 from ..zoo.recipes import build
 
-# %% ../../nbs/experiments/04_workshop.ipynb #b9d51426
+# %% ../../nbs/experiments/04_workshop.ipynb #6124469e
 def central_view(batch: Sample, margin: float) -> Sample:
     """The middle 1 / `margin` of square pictures."""
     side = batch.image.shape[-1]
@@ -48,7 +48,7 @@ def example_views(count: int) -> Sample:
     """The first CLEVR-like test scenes, at 128 pixels: what the pages' sliders show."""
     return central_view(generate("clevr6-square", count), 1.25)
 
-# %% ../../nbs/experiments/04_workshop.ipynb #301e0a9d
+# %% ../../nbs/experiments/04_workshop.ipynb #21818ffc
 WATCHED_PICTURES, WATCHED_STRETCHES = 48, (1, 2, 4, 8, 14, 24, 40, 64, 100, 140)
 
 
@@ -72,7 +72,7 @@ def follow_recall(model: Any, validation: Sample, header: Header) -> None:
         header["scores"].append({"step": header["step"], "recall": recall})
         model.train()
 
-# %% ../../nbs/experiments/04_workshop.ipynb #ae9cb6cf
+# %% ../../nbs/experiments/04_workshop.ipynb #b6bc4ce0
 ALWAYS_GENERATED = ("primitives", "playroom", "two-sprites", "multi-dsprites")
 
 

@@ -49,7 +49,7 @@ def refresh(path):
             return False
     for cell in code:
         cell.metadata, cell.execution_count = {}, None
-        if "#| hide" in cell.source.splitlines():
+        if {"#| hide", "#| output: false"} & set(cell.source.splitlines()):
             cell.outputs = []
         cell.outputs = [output for output in cell.outputs if WIDGET not in output.get("data", {})]
         for output in cell.outputs:

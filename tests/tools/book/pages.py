@@ -15,7 +15,8 @@ from PIL import Image
 
 from book.links import NBS, page_of, relink
 
-FINDINGS_FIRST = "experiments/[1-9]*"  # on these pages the code that measures is folded away
+# On these pages the code that measures is folded away.
+FINDINGS_FIRST = "experiments/[1-8]*", "experiments/9[0238]*"
 HOW_TO = "guides/*"  # here alone, the long code that draws a figure is not
 VERDICT = re.compile(r"\*\*(holds|does not hold|cannot be told)\*\*")
 CHECKS = re.compile(r"^\s*(assert |test_fail\(|\S*assert_\w+\()", re.MULTILINE)
@@ -118,7 +119,7 @@ def _role(cell, path):
     if (
         cell.only_imports
         or "export" in cell.directives
-        or (path.match(FINDINGS_FIRST) and (cell.exported or cell.outputs or not checks))
+        or (any(map(path.match, FINDINGS_FIRST)) and (cell.exported or cell.outputs or not checks))
         or (draws and cell.source.count("\n") >= 10 and not path.match(HOW_TO))
     ):
         return "folded"
