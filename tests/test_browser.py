@@ -166,7 +166,7 @@ def test_slotaug_is_dragged_slid_undone_uploaded_and_saved(browser, lab, model, 
 
 def test_psgnet_has_the_same_editor(browser, lab, tmp_path):
     room = ocl_nb.datasets.generate("playroom", 3, size=(160, 160))[2]
-    scene = ocl_nb.load("psgnet-playroom", "cpu").parse(room)
+    scene = (model := ocl_nb.load("psgnet-playroom", "cpu")).parse(room)
     scene.picture.save(path := tmp_path / "room.png")
     user, toy = Driver(browser, lab, "psgnet-playroom", path), scene.objects[1]
     user.drag([round(value) for value in toy.centre], (12, 25))
@@ -174,5 +174,13 @@ def test_psgnet_has_the_same_editor(browser, lab, tmp_path):
     user.page.screenshot(path=tmp_path / "psgnet.png")
     user.press("Undo")
     assert user.saved().tobytes() == scene.picture.tobytes()
-    assert user.page.get_by_role("button", name="Upload a picture").is_visible()
+
+    other = model.parse(ocl_nb.datasets.generate("playroom", 1, size=(192, 192))[0])
+    other.picture.save(path := tmp_path / "other.png")
+    with user.page.expect_file_chooser() as chooser:
+        user.press("Upload a picture")
+    chooser.value.set_files(path)
+    user.page.wait_for_function("document.querySelector('.ocl-canvas img').naturalWidth === 192")
+    user.page.get_by_label("colour", exact=True).select_option(label="red")
+    assert alike(user.saved(), other.edit(other.objects[0], colour="red").render())
     user.leave()
