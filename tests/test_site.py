@@ -143,6 +143,20 @@ def test_the_colours_follow_the_readers_setting(pages, browser, scheme):
     assert (paper - ink if scheme == "light" else ink - paper) > 150
 
 
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+@pytest.mark.parametrize("page", ["tour", "slots/presets", "experiments/durability"])
+def test_all_text_stands_out_from_the_page(pages, browser, scheme, page):
+    script = """() => {
+      const light = colour => colour.match(/\\d+/g).slice(0, 3).reduce((a, b) => a + b / 3, 0);
+      const paper = light(getComputedStyle(document.body).backgroundColor);
+      return [...document.querySelectorAll('main :not(script)')]
+        .filter(e => [...e.childNodes].some(n => n.nodeType == 3 && n.data.trim()))
+        .filter(e => Math.abs(light(getComputedStyle(e).color) - paper) < 70)
+        .map(e => e.outerHTML.slice(0, 80));
+    }"""
+    assert Reader(browser, color_scheme=scheme).open(f"{page}.html").evaluate(script) == []
+
+
 def test_sliders_work_with_no_kernel(pages, browser):
     explorer = Reader(browser).open("viz/widgets.html").locator(".explorer")
 
