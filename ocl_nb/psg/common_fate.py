@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LEAST_GAIN', 'mismatch', 'flow_costs', 'segment_flow', 'CommonFate']
 
-# %% ../../nbs/psg/10_common_fate.ipynb #9d9097aa
+# %% ../../nbs/psg/10_common_fate.ipynb #6ce86193
 import math
 
 import torch
@@ -20,7 +20,7 @@ from ocl_nb.psg.cooccurrence import (
     to_affinity,
     weighted,
 )
-from .graph import Level, group_means
+from .graph import Level, both, group_means
 from .pooling import pool_nodes
 from .propagation import shifted
 
@@ -55,7 +55,7 @@ def segment_flow(costs: Tensor, segments: Tensor, count: int) -> tuple[Tensor, T
     gain = pooled[..., side**2 // 2] - pooled.amin(-1)
     return (-100 * pooled).softmax(-1) @ velocities, gain
 
-# %% ../../nbs/psg/10_common_fate.ipynb #14836ebf
+# %% ../../nbs/psg/10_common_fate.ipynb #cf11f5a0
 LEAST_GAIN = 0.008
 
 
@@ -91,11 +91,11 @@ class CommonFate(nn.Module):
         place = joined(nodes.centre) + joined(flow) * lead
         values = torch.cat([joined(weighted(nodes, self.weights)), joined(flow), place], -1)
         valid, moves, same_frame = joined(nodes.valid), joined(moving), time[:, None] == time
-        pairs = valid[:, None] & valid[:, :, None]
+        pairs = both(valid)
         affinity, loss = values.new_zeros(pairs.shape), values.new_zeros(())
         for vae, allowed in ((self.within, pairs & same_frame), (self.across, pairs & ~same_frame)):
             if self.moving_only:
-                allowed = allowed & moves[:, None] & moves[:, :, None]
+                allowed = allowed & both(moves)
             partners, real = nearest(place, allowed, self.candidates)
             with torch.no_grad():
                 affinity += to_affinity(vae(gaps_to(values, partners)), partners, real, self.cut)

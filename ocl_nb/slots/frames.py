@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['pick_seeds', 'duplicates', 'moments', 'FramedAttention']
 
-# %% ../../nbs/slots/06_frames.ipynb #b7dc09fd
+# %% ../../nbs/slots/06_frames.ipynb #03ed6965
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -16,7 +16,7 @@ from ..core.pictures import resize
 from .attention import Binding, SlotAttention, compete
 from .encoders import Features
 
-# %% ../../nbs/slots/06_frames.ipynb #4355edc0
+# %% ../../nbs/slots/06_frames.ipynb #9a0614fc
 def pick_seeds(maps: Tensor, points: Tensor, count: int, radius: float, shifts: int = 0) -> Tensor:
     """An index (B, count) into the N features of `maps` (B, E, rows, columns), for each slot."""
     features = F.avg_pool2d(maps.detach().float(), 3, 1, 1, count_include_pad=False).flatten(2).mT
@@ -38,13 +38,13 @@ def pick_seeds(maps: Tensor, points: Tensor, count: int, radius: float, shifts: 
         salience = salience * (1 - muted)
     return torch.stack(seeds, 1)
 
-# %% ../../nbs/slots/06_frames.ipynb #3614fe73
+# %% ../../nbs/slots/06_frames.ipynb #d769746c
 def duplicates(attention: Tensor, threshold: Tensor | float) -> Tensor:
     """Which of the maps (B, K, N) resemble an earlier one: (B, K)."""
     directions = F.normalize(attention.detach(), dim=-1)
     return (directions @ directions.mT).float().tril(-1).amax(-1) > threshold
 
-# %% ../../nbs/slots/06_frames.ipynb #13f98a1c
+# %% ../../nbs/slots/06_frames.ipynb #a3a46bf8
 def moments(maps: Tensor, x: Tensor, y: Tensor, frequencies: Tensor) -> Tensor:
     """Sine, then cosine moments (B, K, C, 2 F) of `maps` (B, K, C, rows, columns).
 
@@ -56,7 +56,7 @@ def moments(maps: Tensor, x: Tensor, y: Tensor, frequencies: Tensor) -> Tensor:
     turned = [sin * down.cos() + cos * down.sin(), cos * down.cos() - sin * down.sin()]
     return torch.cat(turned, -1).sum(3)
 
-# %% ../../nbs/slots/06_frames.ipynb #e2bc6ea9
+# %% ../../nbs/slots/06_frames.ipynb #83127437
 class FramedAttention(SlotAttention):
     """Slots of `width + 3` values. Slot 0 is the background."""
 
@@ -78,7 +78,8 @@ class FramedAttention(SlotAttention):
         self.adjust_frame = mlp(width, 3, last_gain=0)
 
     def seeds(self, features: Features, count: int) -> Tensor:
-        if self.seed_by == "colour" and features.images is not None:
+        if self.seed_by == "colour":
+            assert features.images is not None
             colours = resize(features.images, (features.maps.shape[2], features.maps.shape[3]))
             return pick_seeds(colours, features.points, count, self.seed_radius, shifts=2)
         return pick_seeds(features.maps, features.points, count, self.seed_radius)
