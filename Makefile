@@ -5,6 +5,8 @@ READY := .venv/.ready
 
 # The checks convert data sets; keep that out of the user's own cache.
 test check refresh: export OCL_NB_CACHE := $(CURDIR)/.venv/cache
+# They also train, each time from nothing, and leave the user's own runs alone.
+test check refresh: export OCL_NB_RUNS := $(CURDIR)/.venv/runs
 
 .PHONY: demo lab test check export refresh site
 
@@ -15,27 +17,31 @@ lab: $(READY)  ## open the tour in JupyterLab
 	$(BIN)/jupyter lab --allow-root nbs/index.ipynb
 
 test: $(READY)  ## the quick checks
-	$(BIN)/python tests/tools/export.py --check
+	$(BIN)/python tools/export.py --check
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy ocl_nb
 	$(BIN)/lint-imports
-	$(BIN)/python tests/tools/notebooks.py
+	rm -rf .venv/runs
+	$(BIN)/python tools/notebooks.py
 	$(BIN)/pytest
 
 check: $(READY)  ## the slow checks: installs, the browser, the site, the notebooks' long cells
 	command -v chromium >/dev/null || $(BIN)/playwright install chromium
-	$(BIN)/python tests/tools/notebooks.py --slow
+	ONEDNN_MAX_CPU_ISA=AVX2 $(MAKE) test  # again, as on a CPU without bfloat16
+	rm -rf .venv/runs
+	$(BIN)/python tools/notebooks.py --slow
 	$(BIN)/pytest -m slow
 
 export: $(READY)  ## write ocl_nb/ from the notebooks
-	$(BIN)/python tests/tools/export.py
+	$(BIN)/python tools/export.py
 
 refresh: export  ## run the notebooks (all, or NBS="...") and store their outputs
-	$(BIN)/python tests/tools/refresh.py $(NBS)
+	rm -rf .venv/runs
+	$(BIN)/python tools/refresh.py $(NBS)
 
 site: $(READY)  ## build the site in _docs/ (all of it, or NBS="...") from the stored outputs
-	$(BIN)/python tests/tools/build_site.py $(NBS)
+	$(BIN)/python tools/build_site.py $(NBS)
 
 # On Linux, plain torch brings gigabytes of CUDA. With no GPU, take the CPU build: from pip's own
 # sources if they have it, and otherwise from PyTorch's index.

@@ -29,22 +29,27 @@ website:
     contents:
       - index.ipynb
       - papers.ipynb
-      - { section: SlotAug, contents: [slots/*.ipynb] }
-      - { section: PSGNet, contents: [psg/*.ipynb] }
+      - section: SlotAug
+        contents: [slots/*.ipynb, { section: Our own network, contents: [slots/fast/*.ipynb] }]
+      - section: PSGNet
+        contents: [psg/*.ipynb, { section: Our extensions, contents: [psg/extensions/*.ipynb] }]
       - section: Reproductions
         contents:
-          - experiments/8*.ipynb
-          - { section: SlotAug, contents: ["experiments/[12]*.ipynb"] }
-          - { section: PSGNet, contents: [experiments/3*.ipynb] }
-          - experiments/[4-7]*.ipynb
+          - experiments/01*.ipynb
+          - { section: SlotAug, contents: [experiments/slotaug/*.ipynb] }
+          - { section: PSGNet, contents: [experiments/psgnet/*.ipynb] }
+          - experiments/02*.ipynb
           - { section: Baselines, contents: [baselines/*.ipynb] }
-          - { section: How they run, contents: [experiments/0*.ipynb, analysis/*.ipynb] }
+          - { section: How they run, contents: [experiments/runner/*.ipynb, analysis/*.ipynb] }
       - { section: Your own data and models, contents: [guides/*.ipynb] }
-      - { section: Editing, contents: [editing/*.ipynb, "experiments/9[1-3]*.ipynb"] }
-      - { section: Speed, contents: ["experiments/9[!1-3]*.ipynb"] }
+      - section: Editing
+        contents: [editing/*.ipynb, { section: Compositing, contents: [editing/compositing/*.ipynb] }]
+      - { section: Speed, contents: [benchmarks/*.ipynb] }
       - section: Under the hood
         contents:
           - { section: Data, contents: [datasets/*.ipynb] }
+          - { section: Generated scenes, contents: [datasets/synthetic/*.ipynb] }
+          - { section: Readers, contents: [datasets/readers/*.ipynb] }
           - { section: Metrics, contents: [metrics/*.ipynb] }
           - { section: Training, contents: [training/*.ipynb] }
           - { section: Models and weights, contents: [zoo/*.ipynb] }

@@ -4,9 +4,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from playwright.sync_api import sync_playwright
 
 import ocl_nb
+from ocl_nb.cli.commands import main
 
 ROOT = Path(__file__).parents[1]
 PICTURE = ROOT / "data" / "clevr" / "000.png"
@@ -23,6 +25,11 @@ def shared_samples(name):
 def cli(*arguments, **options):
     command = [sys.executable, "-m", "ocl_nb", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, cwd=ROOT, **options)
+
+
+def run(*arguments):
+    """A command, in this process."""
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
 
 @pytest.fixture(scope="session")

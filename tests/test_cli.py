@@ -6,16 +6,10 @@ import sys
 import av
 import numpy as np
 import pytest
-from click.testing import CliRunner
-from conftest import PICTURE, ROOT, cli
+from conftest import PICTURE, ROOT, cli, run
 from PIL import Image
 
 import ocl_nb
-from ocl_nb.cli.commands import main
-
-
-def run(*arguments):
-    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
 
 def test_help_and_models_load_no_torch():
@@ -31,12 +25,19 @@ def test_help_and_models_load_no_torch():
 def test_training_needs_no_notebook_library(tmp_path):
     script = (
         "import sys; sys.modules.update(nbdev=None, ipywidgets=None, IPython=None);"
+        "sys.modules.update(av=None, h5py=None, pycocotools=None, tensorboard=None);"
         "from ocl_nb.cli.commands import main;"
         "main(['train', 'slotaug-tetrominoes', '--steps', '1', '-o', sys.argv[1]])"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True, cwd=ROOT)
     names = {path.name for path in tmp_path.iterdir()}
-    assert names == {"checkpoint.safetensors", "run.json", "curves.png", "validation.png"}
+    assert names == {
+        "checkpoint.safetensors",
+        "run.json",
+        "curves.png",
+        "curves.csv",
+        "validation.png",
+    }
 
 
 def test_edit_is_the_python_edit(tmp_path, scene):
@@ -62,14 +63,14 @@ def test_segment_keeps_going_and_keeps_names_apart(tmp_path, scene):
     first, second = (
         json.loads((tmp_path / "out" / f"{n}.json").read_text()) for n in ("000", "000-2")
     )
-    assert (first["picture"], second["picture"]) == (str(PICTURE), str(twin))
+    assert (first["picture"], second["picture"]) == ("000.png", "000.png")
     assert np.array_equal(Image.open(tmp_path / "out" / "000_labels.png"), scene.labels)
     assert [thing["area"] for thing in first["objects"]] == [thing.area for thing in scene.objects]
 
 
 def test_evaluate_prints_json():
     scores = json.loads(run("evaluate", "slotaug-clevr", "--data", PICTURE.parent, "--json").stdout)
-    assert list(scores) == ["pictures", "ari", "fg_ari", "miou", "recall", "boundf", "mse"]
+    assert list(scores) == ["pictures", "ari", "fg_ari", "miou", "mbo", "recall", "boundf", "mse"]
     assert scores["pictures"] == 4 and scores["miou"] > 0.95
 
 
@@ -123,7 +124,7 @@ def test_a_later_command_keeps_an_earlier_pictures_output(tmp_path):
     for picture in (PICTURE, twin, PICTURE):
         run("segment", picture, "--set", "slots=3", "-o", tmp_path / "out")
     notes = [json.loads(path.read_text()) for path in sorted((tmp_path / "out").glob("*.json"))]
-    assert [each["picture"] for each in notes] == [str(twin), str(PICTURE)]
+    assert [each["picture"] for each in notes] == ["000.jpg", "000.png"]
     assert len(notes[1]["objects"]) == 2
 
 
@@ -134,7 +135,8 @@ def test_a_published_set_is_scored_on_its_held_out_split(tmp_path):
     command = "evaluate", "slotaug-clevr", "--data", tmp_path, "--json"
     scores = json.loads(run(*command, "--crop").stdout)  # validation, since only it has masks
     assert scores["pictures"] == 1 and scores["ari"] > 0.8
-    assert json.loads(run(*command, "--split", "all").stdout)["pictures"] == 5
+    assert json.loads(run(*command, "--split", "all").stdout)["pictures"] == 1
+    assert "all of it: 5 pictures, 1 mask." in run(*command, "--split", "all").stderr
 
 
 def test_track_takes_a_video(tmp_path):
@@ -148,3 +150,18 @@ def test_track_takes_a_video(tmp_path):
     assert "4 frames" in result.stdout and not result.stderr
     found = np.asarray(Image.open(tmp_path / "out" / "toys_00003_labels.png"))
     assert ((found > 0) == (clip.labels[3] > 0).numpy()).mean() > 0.9
+
+
+@pytest.mark.parametrize(
+    ("name", "module", "extra"),
+    [
+        ("a.mp4", "av", "video"),
+        ("a.h5", "h5py", "formats"),
+        ("a.tfrecords", "google.protobuf.message", "formats"),
+    ],
+)
+def test_a_missing_extra_is_named(tmp_path, monkeypatch, name, module, extra):
+    monkeypatch.setitem(sys.modules, module, None)
+    (tmp_path / name).touch()
+    result = run("evaluate", "psgnet-rgb", "--data", tmp_path / name)
+    assert result.stderr.endswith(f'pip install ".[{extra}]".\n') and result.stderr.count("\n") == 1

@@ -17,8 +17,8 @@ import ocl_nb
 from ocl_nb.cli.commands import main
 from ocl_nb.core.devices import seeded
 from ocl_nb.datasets.catalogue import GENERATORS
-from ocl_nb.editing.layers import Box
-from ocl_nb.experiments.completion import alone
+from ocl_nb.editing.painters import Box
+from ocl_nb.experiments.slotaug.completion import alone
 from ocl_nb.metrics.evaluation import score_labels
 
 edits = st.fixed_dictionaries(

@@ -73,7 +73,7 @@ def test_edit_works_from_an_install(tmp_path, scene, source):
     ]
     environment = os.environ | {"PYTHONPATH": str(site), "CUDA_VISIBLE_DEVICES": ""}
     used = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
-    assert used.startswith(str(site))
+    assert used.splitlines()[-1].startswith(str(site))
     assert np.array_equal(
         Image.open(tmp_path / "out.png"), scene.edit((127, 129), hue=120).render()
     )
@@ -103,6 +103,7 @@ def test_the_documented_examples_run_from_a_wheel(tmp_path):
     for command in commands:
         words = shlex.split(re.sub(r"--minutes \S+", "--steps 2", command), comments=True)
         subprocess.run([site / "bin" / words[0], *words[1:]], cwd=home, env=environment, check=True)
+    (home / "edited.png").unlink()
     for script in examples("python"):
         subprocess.run([sys.executable, "-c", script], cwd=home, env=environment, check=True)
     assert Image.open(home / "edited.png").size == (320, 240)

@@ -9,7 +9,7 @@ from conftest import ROOT
 
 def pages_with(fault):
     """The notebooks that have a code cell for which `fault(source, outputs)` is true."""
-    paths = [*ROOT.glob("nbs/*.ipynb"), *ROOT.glob("nbs/[a-z]*/*.ipynb")]
+    paths = [*ROOT.glob("nbs/*.ipynb"), *ROOT.glob("nbs/[a-z]*/**/[!.]*.ipynb")]
     assert len(paths) > 100
     return {
         str(path.relative_to(ROOT))

@@ -111,7 +111,7 @@ def test_no_false_alarm_at_any_size(model, size):
 def test_real_clevr_is_the_models_own_kind(model, name):
     with torch.no_grad():
         for sample in ocl_nb.datasets.open(shared_samples(name)):
-            assert model.domain.strangeness(model.summary(sample.rgb[None])) < model.tolerance
+            assert model.domain.ood_score(model.summary(sample.rgb[None])) < model.tolerance
 
 
 @pytest.mark.parametrize("name", ["slotaug-clevr", "slotaug-tetrominoes", "psgnet-playroom"])

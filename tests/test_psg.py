@@ -16,10 +16,11 @@ from ocl_nb.cli.commands import main
 from ocl_nb.core.model import any_picture
 from ocl_nb.core.pictures import to_image
 from ocl_nb.datasets import generate
+from ocl_nb.psg.extensions.model import preset
 from ocl_nb.psg.graph import lookup
-from ocl_nb.psg.model import PSGNet
-from ocl_nb.psg.settings import ABLATIONS, preset
+from ocl_nb.psg.settings import ABLATIONS
 from ocl_nb.psg.shapes import is_backdrop
+from ocl_nb.zoo.recipes import build
 
 SHIPPED = ["psgnet-primitives", "psgnet-playroom", "psgnet-rgb"]
 
@@ -66,8 +67,8 @@ def test_noise_of_any_shape_gives_a_valid_scene(model, size):
 
 
 def test_more_segments_than_the_caps(model):
-    capped = PSGNet(replace(model.settings, caps=(40, 2))).to(model.device)
-    capped.load_state_dict(model.state_dict())
+    capped = build(replace(model.settings, caps=(40, 2))).to(model.device)
+    capped.load_state_dict(model.state_dict(), strict=False)
     graph = capped.parse(generate("clutter", 1)[0]).graph
     assert_valid(graph, (40, 2))
     assert graph.level("P1").overflow > 0 and len(graph.nodes("P1")) == 40
@@ -112,7 +113,7 @@ VARIANTS = {
 def test_every_preset_and_ablation_learns_to_paint(name):
     clips, errors = generate("playroom-clips", 1, size=(32, 32)).unlabelled(), []
     torch.manual_seed(0)
-    model = PSGNet(VARIANTS[name])
+    model = build(VARIANTS[name])
     optimiser = torch.optim.Adam(model.parameters(), 3e-4)
     for _ in range(6):
         torch.manual_seed(0)

@@ -6,8 +6,8 @@ from conftest import shared_samples
 from torch.utils.data import DataLoader
 
 from ocl_nb import datasets
-from ocl_nb.datasets.clevr import COLOURS, VOCABULARY
-from ocl_nb.psg.convexity import unproject
+from ocl_nb.core.grids import unproject
+from ocl_nb.datasets.synthetic.clevr import COLOURS, VOCABULARY
 
 
 def opened(name, **options):

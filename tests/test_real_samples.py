@@ -6,7 +6,7 @@ import torch
 from conftest import shared_samples
 
 import ocl_nb
-from ocl_nb.datasets.tetrominoes import TILE
+from ocl_nb.datasets.synthetic.tetrominoes import TILE
 
 
 def test_blender_scenes(model):

@@ -10,12 +10,12 @@ import torch
 from conftest import PICTURE, cli
 
 from ocl_nb.core.errors import InputError
-from ocl_nb.experiments.budgets import BUDGETS
 from ocl_nb.experiments.claims import EXPERIMENTS
-from ocl_nb.experiments.psgnet_runs import psgnet_runs
-from ocl_nb.experiments.results import PUBLISHED
-from ocl_nb.experiments.slotaug_runs import slotaug_runs
-from ocl_nb.experiments.workshop import Workshop
+from ocl_nb.experiments.runner.budgets import BUDGETS
+from ocl_nb.experiments.runner.psgnet_runs import psgnet_runs
+from ocl_nb.experiments.runner.results import PUBLISHED
+from ocl_nb.experiments.runner.slotaug_runs import slotaug_runs
+from ocl_nb.experiments.runner.store import RunStore
 from ocl_nb.training.step import Stepper
 from ocl_nb.training.storage import CHECKPOINT, load_tensors, save_tensors
 
@@ -64,13 +64,13 @@ def test_an_experiment_on_a_folder_of_real_pictures(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("budget", ["laptop", "paper"])
 def test_every_run_takes_a_step(tmp_path, budget):
-    workshop = Workshop(BUDGETS[budget], tmp_path, device=torch.device("cpu"))
-    workshop.runs = {
+    store = RunStore(BUDGETS[budget], tmp_path, device=torch.device("cpu"))
+    store.runs = {
         name: replace(run, scenes=2, plan=replace(run.plan, steps=1, batch_size=2))
         for name, run in slotaug_runs(BUDGETS[budget]).items()
     }
-    for name in workshop.runs:
-        folder, header = workshop.train(name, seed=0)
+    for name in store.runs:
+        folder, header = store.train(name, seed=0)
         assert 0 < header["losses"][0]["loss"] < 100
         if not name.startswith("mae"):  # the published sizes are hundreds of megabytes each
             shutil.rmtree(folder)
@@ -83,29 +83,29 @@ def test_every_run_takes_a_step(tmp_path, budget):
     + ["ablation-NoAll"],
 )
 def test_psgnets_published_runs_take_a_step(tmp_path, variant):
-    workshop = Workshop(BUDGETS["paper"], tmp_path, device=torch.device("cpu"))
+    store = RunStore(BUDGETS["paper"], tmp_path, device=torch.device("cpu"))
     run = psgnet_runs(BUDGETS["paper"])[variant]
     plan = replace(run.plan, steps=1, batch_size=1)
-    workshop.runs[variant] = replace(run, scenes=1, plan=plan, watched=False)
-    assert math.isfinite(workshop.train(variant, seed=0)[1]["losses"][0]["loss"])
+    store.runs[variant] = replace(run, scenes=1, plan=plan, watched=False)
+    assert math.isfinite(store.train(variant, seed=0)[1]["losses"][0]["loss"])
 
 
 def test_equal_time_is_turned_into_steps_once_for_all_seeds(tmp_path, monkeypatch):
     paces = iter([99, 0.5, 99, 0.25])  # the first of each pair only warms up
     monkeypatch.setattr(Stepper, "seconds_per_step", lambda self, patience: next(paces))
     variants = ["monet-on-primitives", "psgnet-s-on-primitives"] * 2
-    steps = [Workshop(BUDGETS["laptop"], tmp_path).plan(variant).steps for variant in variants]
+    steps = [RunStore(BUDGETS["laptop"], tmp_path).plan(variant).steps for variant in variants]
     assert steps == [240, 480, 240, 480]
 
 
 def test_a_run_from_before_a_setting_existed_is_still_that_run(tmp_path):
-    workshop = Workshop(BUDGETS["smoke"], tmp_path)
-    folder, first = workshop.train("v3", seed=0)
+    store = RunStore(BUDGETS["smoke"], tmp_path)
+    folder, first = store.train("v3", seed=0)
     tensors, header = load_tensors(folder / CHECKPOINT)
     del header["settings"]["pretrained"], header["request"]["settings"]["pretrained"]
     save_tensors(folder / CHECKPOINT, tensors, header)
-    assert workshop.train("v3", seed=0)[1]["seconds"] == first["seconds"]
+    assert store.train("v3", seed=0)[1]["seconds"] == first["seconds"]
 
-    workshop.runs["v3"] = workshop.runs["v1"]
+    store.runs["v3"] = store.runs["v1"]
     with pytest.raises(InputError, match="was started with settings"):
-        workshop.train("v3", seed=0)
+        store.train("v3", seed=0)

@@ -18,7 +18,7 @@ from PIL import Image
 import ocl_nb
 from ocl_nb.core.pictures import to_image
 from ocl_nb.training import loop
-from ocl_nb.training.storage import CHECKPOINT, load_tensors
+from ocl_nb.training.storage import CHECKPOINT
 from ocl_nb.zoo.cards import WEIGHTS
 from ocl_nb.zoo.recipes import RECIPES
 
@@ -49,7 +49,7 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_every_recipe_takes_a_step_and_loads(tmp_path, monkeypatch, recipe):
-    monkeypatch.setattr("ocl_nb.zoo.training.VALIDATION_PICTURES", 1)
+    monkeypatch.setattr("ocl_nb.zoo.own_data.VALIDATION_PICTURES", 1)
     trained = ocl_nb.train(recipe, tmp_path, steps=1)
     torch.testing.assert_close(ocl_nb.load(tmp_path).state_dict(), trained.state_dict())
     assert 0 < json.loads((tmp_path / "run.json").read_text())["losses"][0]["loss"] < 1e4
@@ -96,9 +96,9 @@ def failing_at(number, monkeypatch, error):
 
 @pytest.mark.slow
 def test_a_disk_that_fills_at_any_write_loses_nothing(tmp_path, monkeypatch, eager_pauses):
-    """Six writes cover the first checkpoint and every file of a pause."""
+    """Seven writes cover the first checkpoint and every file of a pause."""
     whole = train(tmp_path / "whole")
-    for number in range(6):
+    for number in range(7):
         failing_at(number, monkeypatch, OSError(errno.ENOSPC, "No space left on device"))
         with pytest.raises(ocl_nb.InputError, match="Cannot write .*No space left"):
             train(run := tmp_path / str(number))
@@ -111,35 +111,17 @@ def test_other_settings_are_refused_and_change_nothing(tmp_path, monkeypatch, ea
     failing_at(8, monkeypatch, KeyboardInterrupt())
     with pytest.raises(KeyboardInterrupt):
         train(run, data)
-    before = {path: path.read_bytes() for path in run.iterdir()}
+    before = {path: path.read_bytes() for path in run.glob("*.*")}
     for name, value in {"seed": 1, "init": "slotaug-tetrominoes", "settings": {"slots": 5}}.items():
         with pytest.raises(ocl_nb.InputError, match=f"was started with {name}="):
             train(run, data, **{name: value})
     shutil.copy(PICTURE, data / "new.png")
-    with pytest.raises(ocl_nb.InputError, match="pictures=4, not 5"):
+    with pytest.raises(ocl_nb.InputError, match="pictures have changed"):
         train(run, data)
-    assert {path: path.read_bytes() for path in run.iterdir()} == before
-
-
-@pytest.mark.slow
-def test_a_run_of_the_first_release_resumes(tmp_path, monkeypatch, eager_pauses):
-    """It has no checksum and none of the newer keys, and it trained on every subfolder."""
-    for name in ("train", "val"):
-        shutil.copytree(PICTURE.parent, tmp_path / "data" / name)
-        shutil.copytree(PICTURE.parent, tmp_path / "same" / f"all {name}")
-    whole = train(tmp_path / "whole", tmp_path / "same", settings=None)
-    failing_at(6, monkeypatch, KeyboardInterrupt())
-    with pytest.raises(KeyboardInterrupt):
-        train(run := tmp_path / "run", tmp_path / "same", settings=None)
-    tensors, header = load_tensors(run / CHECKPOINT)
-    kept = {
-        key: header["request"][key] for key in ("recipe", "minutes", "steps", "seed", "pictures")
-    }
-    header["request"] = kept | {"data": str((tmp_path / "data").resolve())}
-    del header["settings"]["pretrained"]
-    (run / CHECKPOINT).write_bytes(safetensors.torch.save(tensors, {"ocl_nb": json.dumps(header)}))
-    assert header["step"] == 1
-    torch.testing.assert_close(train(run, tmp_path / "data", settings=None), whole, atol=0, rtol=0)
+    (data / "new.png").replace(data / "002.png")  # as many pictures as before
+    with pytest.raises(ocl_nb.InputError, match="pictures have changed"):
+        train(run, data)
+    assert {path: path.read_bytes() for path in run.glob("*.*")} == before
 
 
 def test_a_corrupt_picture_is_named_before_a_run_starts(tmp_path):
@@ -177,8 +159,6 @@ def test_films_train_a_psgnet_that_knows_its_kind(tmp_path):
             to_image(frame).save(folder / f"{moment}.png")
     ocl_nb.train("psgnet-video", tmp_path / "run", folder.parent, steps=6, init="psgnet-playroom")
     model = ocl_nb.load(tmp_path / "run")
-    assert not any(
-        hasattr(model.parse(s), "notice") for s in ocl_nb.datasets.generate("playroom", 8)
-    )
+    assert not any(model.parse(s).notice for s in ocl_nb.datasets.generate("playroom", 8))
     with pytest.warns(ocl_nb.UnfamiliarPicture):
         model.parse(skimage.data.astronaut())

@@ -15,7 +15,7 @@ from conftest import ROOT
 from PIL import Image
 
 pytestmark = pytest.mark.slow
-SITE, TOOLS = ROOT / "_docs", ROOT / "tests" / "tools"
+SITE, TOOLS = ROOT / "_docs", ROOT / "tools"
 ADDRESS = "http://site.test/book/"  # under a folder, as on GitHub Pages
 
 
@@ -144,7 +144,7 @@ def test_the_colours_follow_the_readers_setting(pages, browser, scheme):
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
-@pytest.mark.parametrize("page", ["tour", "slots/presets", "experiments/durability"])
+@pytest.mark.parametrize("page", ["tour", "slots/model", "experiments/slotaug/durability"])
 def test_all_text_stands_out_from_the_page(pages, browser, scheme, page):
     script = """() => {
       const light = colour => colour.match(/\\d+/g).slice(0, 3).reduce((a, b) => a + b / 3, 0);

@@ -11,10 +11,11 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
-from .subjects import Subjects, looks_of
+from .matched_objects import MatchedObjects, measure_objects
 from ..core.colour import rgb_to_hsl
 from ..core.grids import centre_of_mass, model_grid
 from ..slots.attention import Binding
+from ..slots.fast.poses import split_pose
 from ..slots.instructions import Ranges, identity_like, instruction, inverse
 from ..slots.model import SlotAug
 
@@ -34,15 +35,15 @@ def follow(
     return states
 
 
-def drift(model: SlotAug, subjects: Subjects, orders: Sequence[Tensor]) -> dict[str, float]:
-    """Mean drifts of the subjects, after `orders` that should add up to nothing."""
-    first, *_, last = follow(model, subjects.binding, subjects.slot, orders)
-    distance = (subjects.own(last) - subjects.own(first)).norm(dim=1)
-    before, after = looks_of(model, subjects, first), looks_of(model, subjects, last)
+def drift(model: SlotAug, matched: MatchedObjects, orders: Sequence[Tensor]) -> dict[str, float]:
+    """Mean drifts of the objects, after `orders` that should add up to nothing."""
+    first, *_, last = follow(model, matched.binding, matched.slot, orders)
+    distance = (matched.own(last) - matched.own(first)).norm(dim=1)
+    before, after = measure_objects(model, matched, first), measure_objects(model, matched, last)
     drifts = {
         "slot": distance,
         "squared": distance**2,
-        "relative": distance / subjects.own(first).norm(dim=1),
+        "relative": distance / matched.own(first).norm(dim=1),
         "position": (after.position - before.position).norm(dim=1) / 2,
         "vanished": after.area < 0.1 * before.area,
     }
@@ -77,7 +78,8 @@ def chain_errors(
     """
 
     def looks(slots: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        centre, spread = slots[:, -3:-1], slots[:, -1:].clamp(-4.5, 0.5).exp()
+        _, centre, log_size = split_pose(slots)
+        spread = log_size.clamp(-4.5, 0.5).exp()
         grid = 4 * model_grid(48, 48, slots.device)
         points = centre[:, None] + spread[:, None] * grid
         rows = []

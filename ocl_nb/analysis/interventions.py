@@ -13,11 +13,10 @@ from torch import Tensor
 from ..core.devices import seeded
 from ..core.grids import centre_of_mass, pixel_grid
 from ..core.sample import Sample
-from ..datasets.clevr import clevr_world, sample_clevr, squared
-from ..datasets.rays import axes_facing
-from ..datasets.rooms import sample_primitives
-from ..datasets.tracer import render
-from ..datasets.world import World
+from ..datasets.synthetic.clevr import clevr_world, sample_clevr, squared
+from ..datasets.synthetic.rooms import sample_primitives
+from ..datasets.synthetic.tracer import axes_facing, render
+from ..datasets.synthetic.world import World
 
 # %% ../../nbs/analysis/04_interventions.ipynb #4ef23163
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['GEOMETRY_WEIGHT', 'MixtureSettings', 'Components', 'Broadcast', 'log_densities', 'sample_latents', 'divergence',
-           'geometry_error', 'strided', 'Mixture', 'ComponentPainter']
+           'geometry_error', 'strided', 'Mixture']
 
 # %% ../../nbs/baselines/03_mixture.ipynb #c15bc07e
 import math
@@ -18,13 +18,11 @@ from torch import Tensor, nn
 from ..core.errors import InputError
 from ..core.grids import model_grid
 from ..core.layers import FourierFeatures, mlp
-from ..core.model import Model
-from ..core.pictures import Picture, read_picture, resize, resize_labels
+from ..core.model import Model, Output
+from ..core.pictures import resize, resize_labels
 from ..core.processes import noise_like
 from ..core.sample import Sample
-from ..editing.edits import Edit, Point
-from ..editing.layers import Box, Layer, warp_picture
-from ..editing.scene import Scene, background_first
+from ..core.settings import setting
 from ..psg.losses import painting_targets
 
 # %% ../../nbs/baselines/03_mixture.ipynb #ef4630e6
@@ -32,15 +30,15 @@ from ..psg.losses import painting_targets
 class MixtureSettings:
     """The defaults are narrowed for a laptop. Each model's page has its published sizes."""
 
-    side: int = 32  # pictures are seen as squares of this side
-    slots: int = 3
-    latent: int = 16
-    width: int = 32  # of the convolutions
-    hidden: int = 128  # of the layers that see one vector per slot
-    kernel: int = 1  # of the decoder
-    waves: int = 8  # Fourier features given to the decoder beside x and y
-    sigma: float = 0.1
-    kl_weight: float = 0.5
+    side: int = setting(32, 16, 256)  # pictures are seen as squares of this side
+    slots: int = setting(3, 2, 32)
+    latent: int = setting(16, 2, 512)
+    width: int = setting(32, 4, 512)  # of the convolutions
+    hidden: int = setting(128, 4, 2048)  # of the layers that see one vector per slot
+    kernel: int = setting(1, 1, 9)  # of the decoder
+    waves: int = setting(8, 0, 64)  # Fourier features given to the decoder beside x and y
+    sigma: float = setting(0.1, 1e-3, 10)
+    kl_weight: float = setting(0.5, 0, 100)
     geometry: bool = False  # whether depth and normals are training targets
 
 # %% ../../nbs/baselines/03_mixture.ipynb #4f8684c6
@@ -129,44 +127,10 @@ class Mixture(Model):
         raise NotImplementedError
 
     def seen(self, rgb: Tensor) -> Tensor:
-        return resize(rgb.to(self.device), (self.settings.side, self.settings.side))
+        return resize(self.accepted(rgb), (self.settings.side, self.settings.side))
 
-    @torch.no_grad()
-    def segment(self, batch: Sample) -> Tensor:
-        masks = self.infer(self.seen(batch.rgb))[1].exp().unflatten(2, (self.settings.side, -1))
-        return resize(masks, (batch.image.shape[2], batch.image.shape[3])).argmax(1)
-
-    @torch.no_grad()
-    def parse(self, picture: Picture) -> Scene:
-        image, square = read_picture(picture), (self.settings.side, self.settings.side)
-        latents, log_masks = self.infer(self.seen(image[None] / 255))
-        colours = self.decoder(latents).means[0, :, :3].clamp(0, 1).unflatten(2, square).cpu()
-        masks, frame = log_masks[0].exp().unflatten(1, square).cpu(), Box.of(image)
-        segments = resize(masks, frame.size).argmax(0)
-        labels = background_first(segments)
-        background = int(segments[labels == 0][0])
-        return Scene(image, labels, ComponentPainter(colours, masks, background, frame), model=self)
-
-
-@dataclass(frozen=True, eq=False)
-class ComponentPainter:
-    """Object `k + 1` is component `k`."""
-
-    colours: Tensor  # (K, 3, side, side)
-    masks: Tensor  # (K, side, side)
-    backdrop: int
-    frame: Box
-
-    def background(self, edit: Edit) -> Tensor:
-        return edit.recolour(
-            warp_picture(resize(self.colours[self.backdrop], self.frame.size), edit)
-        )
-
-    def paint(self, label: int, edit: Edit, centre: Point) -> Layer:
-        maps = torch.cat([self.colours[label - 1], self.masks[label - 1, None]])
-        maps = resize(maps, self.frame.size).clamp(0, 1)
-        layer = Layer(self.frame, edit.recolour(maps[:3]), maps[3], 0)
-        return layer.edited(edit, centre, self.frame, self.depth(label, edit, centre))
-
-    def depth(self, label: int, edit: Edit, centre: Point) -> float:
-        return -(centre[1] + edit.move[1])
+    def forward(self, images: Tensor) -> Output:
+        latents, log_masks = self.infer(self.seen(images))
+        masks = log_masks.exp().unflatten(2, (self.settings.side, -1))
+        masks = resize(masks, (images.shape[2], images.shape[3]))
+        return Output(latents, masks, torch.ones_like(latents[..., 0], dtype=torch.bool))

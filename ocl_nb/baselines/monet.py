@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PAPER_MONET', 'MONetSettings', 'UNet', 'MONet']
 
-# %% ../../nbs/baselines/04_monet.ipynb #ddbae243
+# %% ../../nbs/baselines/04_monet.ipynb #d0e4213a
 from dataclasses import dataclass
 
 import torch
@@ -24,11 +24,14 @@ from ocl_nb.baselines.mixture import (
 )
 from ..core.layers import mlp
 from ..core.sample import Sample
+from ..core.settings import setting
 
 # %% ../../nbs/baselines/04_monet.ipynb #bd8a8026
 @dataclass(frozen=True)
 class MONetSettings(MixtureSettings):
-    attention_widths: tuple[int, ...] = (16, 16, 32)  # one for each of the U-Net's levels
+    attention_widths: tuple[int, ...] = setting(
+        (16, 16, 32), 1, 512
+    )  # one for each of the U-Net's levels
 
 
 PAPER_MONET = MONetSettings(

@@ -13,9 +13,9 @@ import click
 from PIL import Image
 
 import ocl_nb
-from .outputs import save_image
+from ..core.files import write_file
 from ..editing.scene import Scene
-from ..viz.figures import sheet
+from ..viz.figures import encode, sheet
 
 # %% ../../nbs/cli/04_demo.ipynb #4fb3c0ed
 def demo_figure(scene: Scene) -> Image.Image:
@@ -37,7 +37,7 @@ def demo(picture: Path, out: Path) -> None:
     scene = ocl_nb.load("slotaug-clevr").parse(picture)
     for thing in scene.objects:
         click.echo("object at ({:3.0f}, {:3.0f}), {} pixels".format(*thing.centre, thing.area))
-    save_image(demo_figure(scene), out)
+    write_file(out, encode(demo_figure(scene)))
     click.echo(f"Wrote {out}. To drag the objects yourself, run: make lab")
     if sys.stdout.isatty():
         click.launch(str(out))

@@ -8,6 +8,7 @@ __all__ = ['best_device', 'has_bf16', 'low_precision', 'describe_device', 'keep_
 # %% ../../nbs/core/08_devices.ipynb #70b28e76
 import ctypes
 import hashlib
+import os
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,7 +24,8 @@ def has_bf16(device: torch.device) -> bool:
     """Whether `device` multiplies bfloat16 matrices in hardware."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    held_back = os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper() == "AVX2"  # as on most laptops
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16")) and not held_back
 
 
 def low_precision(device: torch.device, wanted: bool = True) -> torch.autocast:

@@ -8,6 +8,6 @@ __all__ = ['fit', 'generate', 'open']
 # %% ../../nbs/datasets/00_index.ipynb #097a1097
 from .catalogue import generate
 from .catalogue import open_data as open
-from .readers import fit
+from .readers.reader import fit
 
 _all_ = ["fit", "generate", "open"]

@@ -5,34 +5,32 @@
 # %% auto #0
 __all__ = ['Editor']
 
-# %% ../../nbs/editing/02_editor.ipynb #2f99150b
+# %% ../../nbs/editing/02_editor.ipynb #20ed11b6
 import html
 import math
 import tempfile
-import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import ipywidgets
 
-from ..core.errors import InputError, UnfamiliarPicture
+from ..core.errors import InputError
 from .canvas import Canvas
-from .cutouts import cut_out
+from .compositing.matting import matte
 from .edits import NAMED, Edit, read_colour
+from .objects import EditableScene, SceneObject
+from .source import Source
 from ..viz.figures import encode
 from ..viz.stage import stage_html
 from ..viz.widgets import is_static
 
-if TYPE_CHECKING:
-    from ocl_nb.editing.scene import Scene, SceneObject
-
 # %% ../../nbs/editing/02_editor.ipynb #84dcc295
-def _controls(styles: dict[str, tuple[str, ...]]) -> dict[str, Any]:
+def _controls(styles: Mapping[str, tuple[str, ...]]) -> dict[str, Any]:
     def menu(words: Any) -> Any:
-        return ipywidgets.Dropdown(options=[("its own", None), *((word, word) for word in words)])
+        return ipywidgets.Dropdown(options=[("its own", ""), *((word, word) for word in words)])
 
     controls = {
         "object": ipywidgets.Dropdown(),
@@ -56,19 +54,20 @@ def _row(children: Any) -> Any:
 class Editor:
     """`scene` is the scene as it has been left. `set` moves the controls from Python."""
 
-    def __init__(self, scene: "Scene") -> None:
-        self.scene, self.name = scene, "edited.png"
+    def __init__(self, scene: EditableScene) -> None:
+        self.scene = scene
+        self._uploads: dict[Source, str] = {}  # the name of each picture that was opened here
         self.chosen = scene.objects[0].id if scene.objects else 0
-        self.past: list[Scene] = []
-        self.undone: list[Scene] = []
+        self.past: list[EditableScene] = []
+        self.undone: list[EditableScene] = []
         self._gesture: Any = None  # changes that belong to one gesture are one step of history
         self._grip: tuple[float, float] | None = None  # the pointer's place less the object's move
-        self._showing, self._file, self._slid = False, bytearray(), 0.0
+        self._showing, self._file = False, bytearray()
 
         self.image = Canvas(can_open=scene.model is not None)
         self.status = ipywidgets.HTML(layout={"max_width": "640px"})
         self.image.on_msg(lambda _, message, buffers: self._try(self.hear, message, buffers))
-        self.sliders = _controls(getattr(scene.original.painter, "styles", {}))
+        self.sliders = _controls(scene.original.abilities.styles)
         for name, control in self.sliders.items():
             control.observe(partial(self._slide, name), "value")
         actions: dict[str, Callable[[], None]] = {"Undo": self.undo, "Redo": self.redo}
@@ -81,35 +80,33 @@ class Editor:
         }
         for title, action in actions.items():
             self.buttons[title].on_click(lambda _, action=action: self._try(action))
-        rows = _row(self.buttons.values()), self.image, _row(self.sliders.values()), self.status
-        self.widget = ipywidgets.VBox(rows)
+        ways = [("Edit the picture's pixels", False), ("SlotManip: the model's drawing", True)]
+        self.switch = ipywidgets.ToggleButtons(options=ways, style={"button_width": "auto"})
+        self.switch.observe(self._switched, "value")
+        rows = [_row(self.buttons.values()), self.image, _row(self.sliders.values()), self.status]
+        rows[2:2] = [self.switch] if scene.original.abilities.manipulate else []
+        self.widget = ipywidgets.VBox(rows).add_class("ocl-editor")
         self._prepare()
+
+    @property
+    def name(self) -> str:
+        """The name under which the result is saved."""
+        return self._uploads.get(self.scene.original, "edited.png")
 
     def set(self, object: str | None = None, **values: Any) -> None:
         """Choose an `object` ("1", "2", ... or "background"), and give it these totals.
 
         The names are the sliders', and `state`, which is "shown" or "removed".
         """
-        if object is not None:
-            if object not in self._names:
-                raise InputError(f"object must be one of {', '.join(self._names)}, got {object!r}.")
-            self.chosen = self._names[object]
-        if unknown := values.keys() - self.sliders.keys() - {"state"}:
-            raise InputError(f"This editor has no control {min(unknown)!r}.")
-        if style := {name: values[name] for name in ("shape", "material") if values.get(name)}:
-            self.scene.edit(self._thing or "background", **style)  # says if it cannot be done
-        right, down = self._total.move
-        values["move"] = values.pop("right", right), values.pop("down", down)
-        if "state" in values:
-            values["removed"] = values.pop("state") == "removed"
-        if values.get("colour") is not None:
-            values |= {"colour": read_colour(values["colour"])}
-            values = {"hue": 0, "saturation": 1} | values
-        self._commit(self.scene.revised(self.chosen, **values))
+        self._commit(self._with_totals(object, values))
 
     def do(self, action: str) -> None:
         """Call the scene's `duplicate`, `bring_forward`, `send_back` or `remove`."""
-        scene = getattr(self.scene, action)(self._thing or "background")
+        if self.chosen and not self._thing:  # it has just been removed, as by a double click
+            return
+        old = self.scene
+        actions = old.duplicate, old.bring_forward, old.send_back, old.remove
+        scene = {each.__name__: each for each in actions}[action](self._thing or "background")
         self.chosen = scene.objects[-1].id if action == "duplicate" else self.chosen
         self._commit(scene)
 
@@ -123,10 +120,10 @@ class Editor:
         """Edit another picture. The old one is a step back in the history."""
         if self.scene.model is None:
             raise InputError("This scene has no model to parse another picture with.")
-        with warnings.catch_warnings(action="ignore", category=UnfamiliarPicture):
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
             scene = self.scene.model.parse(path)  # its notice goes under the picture
         self.chosen = scene.objects[0].id if scene.objects else 0
-        self.name = f"{path.stem}_edited.png"
+        self._uploads[scene.original] = f"{path.stem}_edited.png"
         self._commit(scene)
         self._prepare()
 
@@ -154,11 +151,15 @@ class Editor:
                     self._commit(self.scene.revised(self.chosen, move=move), "drag")
             case "nudge" if self._thing:
                 moved = self.scene.revised(self.chosen, move=(right + step * x, down + step * y))
-                self._commit(moved, "nudge")
+                self._commit(moved, ("nudge", self.chosen))
             case "remove" if self._thing:
                 self.do("remove")
-            case "undo" | "redo" as way:
-                getattr(self, way)()
+            case "gesture":  # a button or a key went down somewhere in the editor
+                self._gesture = None
+            case "undo":
+                self.undo()
+            case "redo":
+                self.redo()
             case "piece":
                 self._file[message["start"] :] = buffers[0]
             case "open":
@@ -184,7 +185,7 @@ class Editor:
         return self.scene.edits.get(self.chosen, Edit())
 
     @property
-    def _thing(self) -> "SceneObject | None":
+    def _thing(self) -> SceneObject | None:
         return next((thing for thing in self.scene.objects if thing.id == self.chosen), None)
 
     @property
@@ -195,29 +196,52 @@ class Editor:
     def _prepare(self) -> None:
         """Cut every object out now, so that no drag has to wait for it."""
         self._show()
-        self._say(getattr(self.scene, "notice", ""))
         for label in self._preview.original.centres:
-            cut_out(self._preview.original, label)
+            matte(self._preview.original, label)
 
     def _try(self, action: Callable[..., None], *arguments: Any) -> None:
         """An error in a widget's callback would go unseen, so show it."""
         try:
-            self._say(getattr(self.scene, "notice", ""))
             action(*arguments)
         except InputError as error:
+            self._show()  # a refused control goes back
             self._say(str(error))
 
     def _say(self, text: str) -> None:
         self.status.value = html.escape(text)
 
+    def _with_totals(self, object: str | None, values: dict[str, Any]) -> EditableScene:
+        values = {name: None if value == "" else value for name, value in values.items()}
+        if object is not None:
+            if object not in self._names:
+                raise InputError(f"object must be one of {', '.join(self._names)}, got {object!r}.")
+            self.chosen = self._names[object]
+        if unknown := values.keys() - self.sliders.keys() - {"state"}:
+            raise InputError(f"This editor has no control {min(unknown)!r}.")
+        if style := {name: values[name] for name in ("shape", "material") if values.get(name)}:
+            self.scene.edit(self._thing or "background", **style)  # says if it cannot be done
+        right, down = self._total.move
+        values["move"] = values.pop("right", right), values.pop("down", down)
+        if "state" in values:
+            values["removed"] = values.pop("state") == "removed"
+        if values.get("colour") is not None:
+            values |= {"colour": read_colour(values["colour"])}
+            values = {"hue": 0, "saturation": 1} | values
+        return self.scene.revised(self.chosen, **values)
+
     def _slide(self, name: str, change: Any) -> None:
+        def act() -> None:
+            values = {} if name == "object" else {name: change.new}
+            scene = self._with_totals(change.new if name == "object" else None, values)
+            dragged = not isinstance(change.owner, ipywidgets.Dropdown)
+            self._commit(scene, (name, self.chosen) if dragged else None)
+
         if not self._showing:
-            same = time.monotonic() - self._slid < 1 and self._gesture == name
-            steps = len(self.past)
-            self._try(partial(self.set, **{name: change.new}))
-            if same:
-                del self.past[steps:]
-            self._gesture, self._slid = name, time.monotonic()
+            self._try(act)
+
+    def _switched(self, change: Any) -> None:
+        if not self._showing:
+            self._try(lambda: self._commit(self.scene.with_slotmanip(change.new)))
 
     def _open_upload(self, name: str, size: int) -> None:
         contents, self._file = self._file, bytearray()
@@ -230,15 +254,16 @@ class Editor:
             except InputError as error:
                 raise InputError(str(error).replace(str(path), name)) from error
 
-    def _commit(self, scene: "Scene", gesture: str | None = None) -> None:
+    def _commit(self, scene: EditableScene, gesture: Any = None) -> None:
         old = self.scene
-        if (scene.original, scene.edits, scene.copies) != (old.original, old.edits, old.copies):
+        before, after = ((s.original, s.edits, s.copies, s.uses_slotmanip) for s in (old, scene))
+        if before != after:
             if gesture is None or gesture != self._gesture:
                 self.past.append(old)
             self.scene, self.undone, self._gesture = scene, [], gesture
         self._show()
 
-    def _travel(self, source: list["Scene"], trail: list["Scene"]) -> None:
+    def _travel(self, source: list[EditableScene], trail: list[EditableScene]) -> None:
         if source:
             trail.append(self.scene)
             self.scene, self._gesture, self._grip = source.pop(), None, None
@@ -257,6 +282,7 @@ class Editor:
             self.image.value = (
                 encode(picture) if small else encode(picture, "JPEG", quality=95, subsampling=0)
             )
+        self._say(self.scene.notice)
         self._showing = True
         try:
             self._show_controls()
@@ -273,9 +299,10 @@ class Editor:
         values["object"] = next(name for name, id in names.items() if id == self.chosen)
         values["colour"] = next((word for word in NAMED if read_colour(word) == total.colour), None)
         for name, control in self.sliders.items():
-            control.value = values[name]
+            control.value = "" if values[name] is None else values[name]
             control.disabled = name != "object" and (
                 total.removed or (not thing and name in ("shape", "material"))
             )
+        self.switch.value = self.scene.uses_slotmanip
         for title, button in self.buttons.items():
             button.disabled = not {"Undo": self.past, "Redo": self.undone}.get(title, thing)

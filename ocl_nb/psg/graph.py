@@ -15,7 +15,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..datasets.world import Record
+from ..core.sample import Record
 
 # %% ../../nbs/psg/01_graph.ipynb #028e5ca8
 def _across_batch(index: Tensor, count: int) -> Tensor:

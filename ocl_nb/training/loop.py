@@ -5,46 +5,50 @@
 # %% auto #0
 __all__ = ['PAUSE_SHARE', 'LEAST_SECONDS_BETWEEN_PAUSES', 'train_model']
 
-# %% ../../nbs/training/06_loop.ipynb #d1c3cd4c
+# %% ../../nbs/training/06_loop.ipynb #368656e7
 import json
 import math
+import signal
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import torch
+from torch.utils.data import TensorDataset
 from tqdm.auto import tqdm
 
 from ..core.devices import describe_device
 from ..core.domain import fit_domain
-from ..core.files import write_file
+from ..core.errors import log
+from ..core.files import sole_writer, write_file
 from ..core.model import Model
 from ..core.processes import from_first, is_first, process_count
-from ..core.sample import Sample, Samples
-from ..datasets.cache import Stored
+from ..core.sample import Samples
+from ..core.settings import from_json
 from ..metrics.evaluation import evaluate_model
 from .plan import Plan
-from .report import Report, draw_examples, draw_history
-from .step import Stepper
+from .report import Report, draw_examples, draw_history, write_history
+from .step import Examples, Stepper
 from ocl_nb.training.storage import (
     CHECKPOINT,
     Header,
     domain_tensors,
-    from_json,
     header_of,
     open_run,
     save_tensors,
 )
 
-# %% ../../nbs/training/06_loop.ipynb #3c80cd57
+# %% ../../nbs/training/06_loop.ipynb #bd0cc8d4
 PAUSE_SHARE, LEAST_SECONDS_BETWEEN_PAUSES = 0.05, 3.0
 
 
 def train_model(
     model: Model,
-    pictures: Sample | Stored,
+    pictures: Examples,
     plan: Plan,
     folder: Path,
     request: dict[str, Any],
@@ -58,31 +62,17 @@ def train_model(
     `watch` sees the header after each stretch, off the clock, and may add to its "scores".
     With `learn_domain`, the finished model knows its kind of picture.
     """
-    if saved := from_first(lambda: open_run(folder, request)):
-        header = saved[1]
-        stepper = Stepper(model, pictures, from_json(Plan, header["plan"]))
-        stepper.restore(saved[0])
-    else:
-        stepper = Stepper(model, pictures, plan)
-        if minutes is not None:
-            steps = (
-                60 * minutes * (1 - PAUSE_SHARE) / stepper.seconds_per_step(min(2.0, 3 * minutes))
-            )
-            stepper.plan = replace(plan, steps=max(1, round(steps)))
-        header = header_of(model) | {"request": request, "plan": asdict(stepper.plan), "step": 0}
-        times = f"{process_count()} x " if process_count() > 1 else ""
-        header |= {"hardware": times + describe_device(model.device), "torch": torch.__version__}
-        header |= {"seconds": 0.0, "losses": [], "scores": []}
-        from_first(lambda: _save(stepper, header, folder))
-
-    silent = None if is_first() else True  # None: silent unless there is a terminal
-    total, report = stepper.plan.steps, Report(folder)
-    next_pause = time.perf_counter() + LEAST_SECONDS_BETWEEN_PAUSES
-    with tqdm(
-        desc="Training", initial=header["step"], total=total, unit=" steps", disable=silent
-    ) as bar:
+    with ExitStack() as held:
+        from_first(lambda: _claim(folder, request, held))
+        stepper, header = _begin(model, pictures, plan, folder, request, minutes)
+        interrupts = held.enter_context(_held_interrupts())
+        total, report = stepper.plan.steps, Report(folder)
+        silent = None if is_first() else True  # None: silent unless there is a terminal
+        bar = tqdm(None, "Training", total, unit=" steps", initial=header["step"], disable=silent)
+        held.enter_context(bar)
+        next_pause = time.perf_counter() + LEAST_SECONDS_BETWEEN_PAUSES
         while header["step"] < total:
-            losses = _stretch(stepper, header, bar)
+            losses = _stretch(stepper, header, bar, interrupts)
             if not all(map(math.isfinite, losses.values())):
                 raise _diverged(header, folder)
             bar.set_postfix(loss=f"{losses['loss']:.3g}", refresh=False)
@@ -92,17 +82,73 @@ def train_model(
                 _learn_domain(stepper)
             if watch:
                 watch(header)
+            if interrupts and header["step"] < total:
+                _pause(stepper, header, report, None)
+                log.info("Stopped at step %d of %d; the same call resumes.", header["step"], total)
+                raise KeyboardInterrupt
             if (paused := time.perf_counter()) >= next_pause or header["step"] == total:
                 _pause(stepper, header, report, validation)
-                cost = time.perf_counter() - paused
-                next_pause = paused + max(
-                    LEAST_SECONDS_BETWEEN_PAUSES, min(cost / PAUSE_SHARE, 300)
-                )
+                wait = min((time.perf_counter() - paused) / PAUSE_SHARE, 300)
+                next_pause = paused + max(LEAST_SECONDS_BETWEEN_PAUSES, wait)
     model.eval().domain = from_first(lambda: model.domain)  # so all wait for the last checkpoint
+    if interrupts:
+        raise KeyboardInterrupt
     return header
 
+# %% ../../nbs/training/06_loop.ipynb #3c80cd57
+def _claim(folder: Path, request: dict[str, Any], held: ExitStack) -> None:
+    open_run(folder, request)  # a folder that is not this run's is left untouched
+    held.enter_context(sole_writer(folder))
 
-def _stretch(stepper: Stepper, header: Header, bar: tqdm) -> dict[str, float]:
+
+def _begin(
+    model: Model,
+    pictures: Examples,
+    plan: Plan,
+    folder: Path,
+    request: dict[str, Any],
+    minutes: float | None,
+) -> tuple[Stepper, Header]:
+    """The state of the run in `folder`, or of a new one."""
+    if saved := from_first(lambda: open_run(folder, request)):
+        stepper = Stepper(model, pictures, from_json(Plan, saved[1]["plan"]))
+        stepper.restore(saved[0])
+        return stepper, saved[1] | header_of(model)
+    stepper = Stepper(model, pictures, plan)
+    if minutes is not None:
+        steps = 60 * minutes * (1 - PAUSE_SHARE) / stepper.seconds_per_step(min(2.0, 3 * minutes))
+        stepper.plan = replace(plan, steps=max(1, round(steps)))
+    header = header_of(model) | {"request": request, "plan": asdict(stepper.plan), "step": 0}
+    times = f"{process_count()} x " if process_count() > 1 else ""
+    header |= {"hardware": times + describe_device(model.device), "torch": torch.__version__}
+    header |= {"seconds": 0.0, "losses": [], "scores": []}
+    from_first(lambda: _save(stepper, header, folder))
+    return stepper, header
+
+
+@contextmanager
+def _held_interrupts() -> Iterator[list[int]]:
+    """Inside, the first interrupt is only noted, in the list that this gives."""
+    noted: list[int] = []
+
+    def note(number: int, _: Any) -> None:
+        if noted:
+            raise KeyboardInterrupt
+        noted.append(number)
+
+    # Several processes would each stop at another step, and only the main thread gets signals.
+    alone = process_count() == 1 and threading.current_thread() is threading.main_thread()
+    before = {n: signal.signal(n, note) for n in (signal.SIGINT, signal.SIGTERM) if alone}
+    try:
+        yield noted
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _stretch(
+    stepper: Stepper, header: Header, bar: tqdm, interrupts: list[int]
+) -> dict[str, float]:
     """Take some steps, and add their mean losses to the history."""
     first, total, start = header["step"], stepper.plan.steps, time.perf_counter()
     steps = range(first, min(total, first + min(100, math.ceil(total / 200))))
@@ -111,6 +157,9 @@ def _stretch(stepper: Stepper, header: Header, bar: tqdm) -> dict[str, float]:
         losses = stepper(step)
         sums = sums + torch.stack([value.float() for value in losses.values()])
         bar.update()
+        if interrupts:
+            steps = range(first, step + 1)
+            break
     means = dict(zip(losses, (sums / len(steps)).tolist(), strict=True))
     header["step"], header["seconds"] = steps.stop, header["seconds"] + time.perf_counter() - start
     header["losses"].append({"step": header["step"], "seconds": header["seconds"], **means})
@@ -126,13 +175,14 @@ def _pause(stepper: Stepper, header: Header, report: Report, validation: Samples
         report.show("validation", draw_examples(stepper.model, validation))
         stepper.model.train()
     _save(stepper, header, report.folder)
+    write_history(header, report.folder)
     report.show("curves", draw_history(header))
 
 
 def _learn_domain(stepper: Stepper, fewest: int = 16, most: int = 160) -> None:
     model, plan, pictures = stepper.model, stepper.plan, stepper.pictures
     count = min(len(pictures), plan.steps * plan.batch_size, most)
-    if model.tolerance and count >= fewest:
+    if model.tolerance and count >= fewest and not isinstance(pictures, TensorDataset):
         images = [pictures[i * len(pictures) // count].image.cpu() for i in range(count)]
         frames = [image[0] if image.ndim == 4 else image for image in images]
         model.domain = fit_domain(model.eval().summary, frames)

@@ -15,7 +15,7 @@ from matplotlib.patches import FancyArrowPatch
 from PIL import Image
 
 from ..core.pictures import Picture
-from .curves import figure_image
+from .charts import figure_image
 from .figures import PALETTE, sheet
 
 # %% ../../nbs/viz/05_diagrams.ipynb #c46d618e

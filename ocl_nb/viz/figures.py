@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['PALETTE', 'colourise', 'overlay', 'numbered_like', 'as_image', 'sheet', 'encode', 'data_uri']
 
-# %% ../../nbs/viz/01_figures.ipynb #c23d2a22
+# %% ../../nbs/viz/01_figures.ipynb #e390f77e
 import base64
 import io
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 import torch
@@ -35,7 +36,7 @@ def colourise(labels: Tensor | np.ndarray) -> Tensor:
     hue, lightness = (0.618034 * ids) % 1, 0.42 + 0.13 * (ids % 3)
     palette = hsl_to_rgb(torch.stack([hue, torch.full_like(hue, 0.5), lightness]), dim=0)
     palette[:, : len(PALETTE)] = torch.tensor([ImageColor.getrgb(c) for c in PALETTE]).T / 255
-    return palette[:, labels.long()]
+    return palette[:, labels.long().clamp(min=0)]  # void is drawn as background
 
 
 def overlay(picture: Picture, labels: Tensor | np.ndarray) -> Image.Image:
@@ -111,7 +112,7 @@ def _scaled(image: Image.Image, width: int) -> Image.Image:
     return image.resize(size, Image.Resampling.NEAREST if blocky else Image.Resampling.BICUBIC)
 
 
-def encode(image: Image.Image, format: str = "PNG", **options: int) -> bytes:
+def encode(image: Image.Image, format: str = "PNG", **options: Any) -> bytes:
     """The bytes of an image file."""
     buffer = io.BytesIO()
     image.save(buffer, format, **options)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ship', 'ship_comparison']
 
-# %% ../../nbs/zoo/05_shipping.ipynb #46208feb
+# %% ../../nbs/zoo/05_shipping.ipynb #dcbd1161
 import json
 import os
 from pathlib import Path
@@ -28,8 +28,9 @@ from ocl_nb.training.storage import (
     save_tensors,
 )
 from .cards import WEIGHTS
-from .loading import evaluate, load, model_tensors
+from .loading import load, model_tensors
 from .recipes import find_recipe
+from .scoring import evaluate
 
 # %% ../../nbs/zoo/05_shipping.ipynb #49203272
 def ship(
@@ -102,8 +103,8 @@ def _write(
         for k, v in model_tensors(tensors).items()
     }
     save_tensors(path, halved, identity)
-    for sidecar in path.parent.glob(f"{path.stem}.*.safetensors"):  # they fitted the old weights
-        sidecar.unlink()
+    for add_on in path.parent.glob(f"{path.stem}.*.safetensors"):  # they fitted the old weights
+        add_on.unlink()
     if domain := domain_in(tensors):
         _write_domain(path, domain)
     card = card | identity | {key: header[key] for key in ("plan", "hardware", "torch", "seconds")}
