@@ -1,5 +1,6 @@
 """The editor in a real JupyterLab, in Chromium."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -16,6 +17,7 @@ from playwright.sync_api import expect
 import ocl_nb
 
 pytestmark = pytest.mark.slow
+NUMBERS = itertools.count()  # each test gets a notebook of its own
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +60,10 @@ class Driver:
         page.on("request", lambda request: self.requests.append(request.url))
         page.set_default_timeout(120_000)
         page.goto(
-            lab(model, f"import ocl_nb\nocl_nb.load({model!r}).parse({str(picture)!r}).explore()")
+            lab(
+                f"{model}-{next(NUMBERS)}",
+                f"import ocl_nb\nocl_nb.load({model!r}).parse({str(picture)!r}).explore()",
+            )
         )
         kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
         page.wait_for_function(f"{kernel}?.status === 'idle'")
@@ -183,4 +188,32 @@ def test_psgnet_has_the_same_editor(browser, lab, tmp_path):
     user.page.wait_for_function("document.querySelector('.ocl-canvas img').naturalWidth === 192")
     user.page.get_by_label("colour", exact=True).select_option(label="red")
     assert alike(user.saved(), other.edit(other.objects[0], colour="red").render())
+    user.leave()
+
+
+def test_gestures_a_double_click_and_the_slotmanip_switch(browser, lab, scene, tmp_path):
+    user, sphere = Driver(browser, lab, "slotaug-clevr", PICTURE), scene.object_at((127, 129))
+    page = user.page
+    expect(page.get_by_label("shape", exact=True).locator("option:checked")).to_have_text("its own")
+    user.drag((127, 129), (40, 20))
+
+    handle, hues = page.locator(".widget-slider", has_text="hue").locator(".noUi-handle"), []
+    for _ in range(2):  # two gestures, each with a long pause in it and none between them
+        handle.hover()
+        page.mouse.down()
+        for _ in range(2):
+            page.mouse.move((box := handle.bounding_box())["x"] + 18, box["y"], steps=2)
+            page.wait_for_timeout(1100)
+        page.mouse.up()
+        hues.append(int(user.readout("hue").inner_text()))
+    for hue in (hues[0], 0):
+        user.press("Undo")
+        user.reads("hue", hue)
+
+    page.get_by_role("button", name="SlotManip").click()
+    assert alike(user.saved(), scene.manipulate(sphere, move=(40, 20)).render())
+    page.screenshot(path=tmp_path / "slotmanip.png")
+    user.press("Undo")
+    page.locator(".jp-OutputArea").get_by_role("button", name="Remove").dblclick()
+    assert alike(user.saved(), scene.remove(sphere).render())
     user.leave()

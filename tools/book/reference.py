@@ -66,9 +66,8 @@ def _entry(node, title, classes):
         elif isinstance(member, ast.FunctionDef) and not re.match("_(?!_init__)", member.name):
             about = ast.get_docstring(member) or ""
             comment = "".join(f"# {line}\n" for line in about.splitlines() if line)
-            members.append(
-                f"\n{comment}{_signature(member, node.name if member.name == '__init__' else member.name)}"
-            )
+            name = node.name if member.name == "__init__" else member.name
+            members.append(f"\n{comment}{_signature(member, name)}")
     if members:
         yield "```python\n" + "\n".join(members).strip() + "\n```"
 
