@@ -10,6 +10,7 @@ from conftest import PICTURE, ROOT, cli, run
 from PIL import Image
 
 import ocl_nb
+from ocl_nb.datasets.readers.tfrecords import _protobuf
 
 
 def test_help_and_models_load_no_torch():
@@ -162,6 +163,7 @@ def test_track_takes_a_video(tmp_path):
 )
 def test_a_missing_extra_is_named(tmp_path, monkeypatch, name, module, extra):
     monkeypatch.setitem(sys.modules, module, None)
+    _protobuf.cache_clear()
     (tmp_path / name).touch()
     result = run("evaluate", "psgnet-rgb", "--data", tmp_path / name)
     assert result.stderr.endswith(f'pip install ".[{extra}]".\n') and result.stderr.count("\n") == 1

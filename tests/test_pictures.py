@@ -124,13 +124,14 @@ def test_photographs_are_declined(name):
 
 def test_the_command_line_says_what_to_do(tmp_path):
     Image.fromarray(skimage.data.chelsea()).save(cat := tmp_path / "cat.jpg")
-    result = run("segment", cat, PICTURE, "-o", tmp_path)
+    named = "--model", "slotaug-clevr"
+    result = run("segment", cat, PICTURE, "-o", tmp_path, *named)
     (line,) = result.stderr.splitlines()
     assert "cat.jpg" in line and "psgnet-photo" in line and "--anyway" in line
     notes = json.loads((tmp_path / "cat.json").read_text())
     assert notes["objects"] == [] and "unlike" in notes["notice"]
 
-    result = run("edit", cat, "--at", "200,150", "--hue", "90", "-o", tmp_path / "out.png")
+    result = run("edit", cat, "--at", "200,150", "--hue", "90", "-o", tmp_path / "out.png", *named)
     assert result.exit_code == 1 and "unlike" in result.stderr
 
     assert not run("segment", cat, "--anyway", "-o", tmp_path).stderr

@@ -13,6 +13,7 @@ from conftest import PICTURE, ROOT
 import ocl_nb
 from ocl_nb.core import devices
 from ocl_nb.core.processes import is_first, join
+from ocl_nb.training import plan
 from ocl_nb.training.step import Stepper
 from ocl_nb.zoo.recipes import RECIPES, build
 
@@ -37,7 +38,7 @@ def train(run):
 
 def work(folder):
     """What each launched process does. In float32, so that only the order of sums differs."""
-    devices.has_bf16 = ocl_nb.training.optimiser.has_bf16 = lambda device: False
+    devices.has_bf16 = plan.has_bf16 = lambda device: False
     join(torch.device("cpu"))
     written = set()
 
@@ -94,7 +95,7 @@ def test_only_the_first_process_writes(results):
 def test_the_command_line_under_torchrun(tmp_path):
     command = ["-m", "ocl_nb", "train", "slotaug-tetrominoes", "--minutes", "0.02", "-o", tmp_path]
     result = torchrun(2, *command)
-    assert result.returncode == 0 and result.stdout.count("Trained.") == 1, result.stderr
+    assert result.returncode == 0 and result.stdout.count("Finished 3 steps") == 1, result.stderr
     header = json.loads((tmp_path / "run.json").read_text())
     assert header["step"] == header["plan"]["steps"] and header["hardware"].startswith("2 x ")
 

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['PAPER_MONET', 'MONetSettings', 'UNet', 'MONet']
 
-# %% ../../nbs/baselines/04_monet.ipynb #d0e4213a
+# %% ../../nbs/baselines/04_monet.ipynb #5e75fbd2
+import math
 from dataclasses import dataclass
 
 import torch
@@ -75,7 +76,7 @@ class MONet(Mixture):
         self.encoder = nn.Sequential(
             strided(4, [s.width, s.width, 2 * s.width, 2 * s.width], 3),
             nn.Flatten(),
-            mlp(2 * s.width * (s.side // 16) ** 2, s.hidden, 2 * s.latent),
+            mlp(2 * s.width * math.ceil(s.side / 16) ** 2, s.hidden, 2 * s.latent),
         )
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 

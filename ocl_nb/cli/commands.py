@@ -4,25 +4,28 @@
 
 # %% auto #0
 __all__ = ['model_option', 'set_option', 'anyway_option', 'crowd_option', 'Echo', 'Commands', 'going_on', 'number_pair', 'target',
-           'setting', 'loaded', 'main', 'models', 'segment', 'edit', 'track', 'train', 'evaluate', 'reproduce', 'bench']
+           'setting', 'loaded', 'by', 'export_option', 'main', 'models', 'segment', 'edit', 'track', 'train',
+           'evaluate', 'reproduce', 'bench']
 
-# %% ../../nbs/cli/01_commands.ipynb #9bd3d647
+# %% ../../nbs/cli/01_commands.ipynb #aff12e4a
 import atexit
 import gc
 import json
 import logging
 import re
+import sys
 import textwrap
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import click
 
 import ocl_nb
-from ..core.errors import InputError, TooFewSlots, UnfamiliarPicture, log
+from ..core.errors import InputError, TooFewSlots, UnfamiliarPicture, counted, log
 from ..zoo.cards import cards, describe
 
 # %% ../../nbs/cli/01_commands.ipynb #13fe0c38
@@ -89,15 +92,30 @@ def setting(text: str) -> tuple[str, Any]:
         return name, value
 
 
-def loaded(model: str, settings: dict[str, Any], anyway: bool) -> Any:
-    parser = ocl_nb.load(model, settings=settings)
+def loaded(model: str | None, settings: dict[str, Any], anyway: bool = False) -> Any:
+    parser = ocl_nb.load(model or ("slotaug-clevr" if anyway else None), settings=settings)
     if anyway:
         parser.domain = None
     return parser
 
 
+def by(model_name: str | None) -> str:
+    """Which model answered, if none was named."""
+    return f" (by {model_name})" if model_name else ""
+
+
+def export_option(*kinds: str) -> Any:
+    return click.option(
+        "--export",
+        "exports",
+        multiple=True,
+        type=click.Choice(kinds),
+        help="Write this too. May be repeated.",
+    )
+
+
 model_option = click.option(
-    "--model", default="slotaug-clevr", show_default=True, help="A shipped model or a run folder."
+    "--model", help="A shipped model or a run folder. By default, the one that suits the picture."
 )
 set_option = click.option(
     "--set",
@@ -131,26 +149,51 @@ def models() -> None:
 
 
 @main.command()
-@click.argument("pictures", nargs=-1, required=True, type=Path, metavar="PICTURE...")
+@click.argument("paths", nargs=-1, required=True, type=Path, metavar="PICTURE_OR_FOLDER...")
 @click.option(
     "-o", "--out", required=True, type=Path, metavar="DIR", help="The folder to write to."
 )
 @model_option
 @set_option
 @anyway_option
-def segment(pictures: tuple[Path, ...], out: Path, model: str, **options: Any) -> None:
-    """Write NAME_labels.png, NAME_overlay.png and NAME.json for each picture."""
-    from ocl_nb.cli.outputs import SceneFolder
+@export_option("coco", "cutouts", "vectors")
+def segment(
+    paths: tuple[Path, ...], out: Path, model: str | None, exports: tuple[str, ...], **options: Any
+) -> None:
+    """Write NAME_labels.png, NAME_overlay.png and NAME.json for each picture not yet done.
 
-    parser, failures = loaded(model, **options), list[InputError]()
-    folder = SceneFolder(out, parser, model)
-    for picture in dict.fromkeys(pictures):
+    A folder's subfolders are kept, and its masks are left out.
+    """
+    from tqdm import tqdm
+
+    from ocl_nb.cli.exports import require_our_coco, save_coco
+    from ocl_nb.cli.outputs import SceneFolder, pictures_in
+
+    if "coco" in exports:
+        require_our_coco(out / "coco.json")
+    parser, failures, pictures = loaded(model, **options), list[InputError](), dict[Path, Path]()
+    for path in paths:
         with going_on(failures):
-            scene, (name,) = parser.parse(picture), folder.names_for(picture, [picture])
-            if scene.notice:
-                click.echo(f"Warning: {picture}: {scene.notice}", err=True)
-            folder.save(scene, name, picture, picture)
-            click.echo(f"{picture}: {len(scene.objects)} objects -> {out / name}.json")
+            pictures |= pictures_in(path)
+    model = model or ("slotaug-clevr" if options["anyway"] else None)
+    folder_at, written = cache(lambda place: SceneFolder(place, parser, model, exports)), []
+    for picture, relative in tqdm(
+        pictures.items(), unit="picture", delay=2, leave=False, disable=None
+    ):
+        with going_on(failures):
+            folder = folder_at(out / relative.parent)
+            (name,) = folder.names_for(picture, [picture])
+            if not (done := folder.is_done(name, picture)):
+                folder.save(parser.parse(picture), name, picture, picture)
+            notes, stem = folder.notes(name), folder.path / name
+            written.append((relative.as_posix(), Path(f"{stem}_labels.png")))
+            if "notice" in notes:
+                tqdm.write(f"Warning: {picture}: {notes['notice']}", sys.stderr)
+            remark = by(None if model else notes["model"]) + ", done before" * done
+            tqdm.write(f"{picture}: {len(notes['objects'])} objects -> {stem}.json{remark}")
+    if "coco" in exports and written:
+        save_coco(out / "coco.json", written)
+        click.echo(f"{counted(len(written), 'picture')} -> {out / 'coco.json'}")
     if failures:
         raise SystemExit(1)
 
@@ -192,7 +235,7 @@ def segment(pictures: tuple[Path, ...], out: Path, model: str, **options: Any) -
 @model_option
 @set_option
 @anyway_option
-def edit(picture: Path, at: tuple[Any, ...], out: Path, model: str, **changes: Any) -> None:
+def edit(picture: Path, at: tuple[Any, ...], out: Path, model: str | None, **changes: Any) -> None:
     """Move, resize, recolour, copy, reorder or remove the object at a point."""
     remove, duplicate, paste, to, order, slotmanip = map(
         changes.pop, ("remove", "duplicate", "paste", "to", "order", "slotmanip")
@@ -228,7 +271,7 @@ def edit(picture: Path, at: tuple[Any, ...], out: Path, model: str, **changes: A
     save_edit(edited.with_slotmanip() if slotmanip else edited, picture, out, stamp)
     if scene.notice:
         click.echo(f"Warning: {picture}: {scene.notice}", err=True)
-    click.echo(f"{picture}: {len(scene.objects)} objects -> {out}")
+    click.echo(f"{picture}: {len(scene.objects)} objects -> {out}{by(scene.model_name)}")
 
 
 @main.command()
@@ -236,18 +279,24 @@ def edit(picture: Path, at: tuple[Any, ...], out: Path, model: str, **changes: A
 @click.option(
     "-o", "--out", required=True, type=Path, metavar="DIR", help="The folder to write to."
 )
-@click.option(
-    "--model", default="psgnet-playroom", show_default=True, help="A PSGNet, or its run folder."
-)
-def track(frames: Path, out: Path, model: str) -> None:
+@model_option
+@set_option
+@export_option("video", "cutouts", "vectors")
+def track(
+    frames: Path, out: Path, model: str | None, settings: dict[str, Any], exports: tuple[str, ...]
+) -> None:
     """Segment a video or a folder of frames, giving each object one label throughout.
 
     If the folder holds several films, each is tracked alone, into a subfolder of its name.
     """
+    from tqdm import tqdm
+
+    from ocl_nb.cli.exports import overlay_video, require_our_video
     from ocl_nb.cli.outputs import SceneFolder
+    from ocl_nb.core.files import write_file
     from ocl_nb.datasets.catalogue import films_in
 
-    films, tracker, failures = films_in(frames), ocl_nb.load(model), list[InputError]()
+    films, tracker, failures = films_in(frames), loaded(model, settings), list[InputError]()
     if out.resolve().is_relative_to(frames.resolve()):
         raise InputError(f"{out} is inside {frames}, so its pictures would be read as frames.")
     warnings.simplefilter("always", UnfamiliarPicture)
@@ -255,13 +304,31 @@ def track(frames: Path, out: Path, model: str) -> None:
     for film in films:
         with going_on(failures):
             place = out / film.path.relative_to(frames) if len(films) > 1 else out
-            folder, seen, (files, pictures) = SceneFolder(place, tracker, model), set(), film.open()
-            names = folder.names_for(film.path, files)
-            for name, file, scene in zip(names, files, tracker.track(pictures), strict=True):
+            folder, (files, pictures) = SceneFolder(place, tracker, model, exports), film.open()
+            names, seen, chosen = folder.names_for(film.path, files), set(), None
+            if "video" in exports:
+                require_our_video(place / "overlay.mp4", folder.stamp(film.path))
+            scenes = tqdm(
+                tracker.track(pictures),
+                total=len(files),
+                unit="frame",
+                delay=2,
+                leave=False,
+                disable=None,
+            )
+            for name, file, scene in zip(names, files, scenes, strict=True):
                 folder.save(scene, name, film.path, file, by_id=True)
-                seen |= {thing.id for thing in scene.objects}
+                seen, chosen = seen | {thing.id for thing in scene.objects}, scene.model_name
             folder.remove_stale(film.path, names)
-            click.echo(f"{film.path}: {len(files)} frames, {len(seen)} objects -> {place}")
+            if "video" in exports:
+                overlays = [place / f"{name}_overlay.png" for name in names]
+                write_file(
+                    place / "overlay.mp4",
+                    overlay_video(overlays, film.path, folder.stamp(film.path)),
+                )
+            click.echo(
+                f"{film.path}: {len(files)} frames, {len(seen)} objects -> {place}{by(chosen)}"
+            )
     if failures:
         raise SystemExit(1)
 
@@ -294,13 +361,17 @@ def train(recipe: str, out: Path, **options: Any) -> None:
     "--data", required=True, metavar="PATH", help="A folder, a file or a generator's name."
 )
 @click.option(
-    "--protocol", default="standard", show_default=True, help="Or a paper's: slotaug, psgnet."
+    "--protocol",
+    default="standard",
+    show_default=True,
+    help="Or a paper's: slotaug, psgnet, dinosaur; for films, davis.",
 )
 @click.option("--count", type=int, help="Score only the first pictures.")
 @click.option("--split", help="train, validation, test or all. The default is the held-out one.")
 @click.option("--crop", is_flag=True, help="Score the data set's standard crop.")
 @crowd_option
 @click.option("--per-picture", type=Path, metavar="FILE.csv", help="Write each picture's scores.")
+@click.option("--interval", is_flag=True, help="Add a 95% bootstrap interval to each mean.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def evaluate(model: str, data: str, as_json: bool, **options: Any) -> None:
     """Score a model's masks (from 0 to 1) and its reconstructions (MSE); or all its seeds'."""

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GENERATORS', 'SPLITS', 'BLOCK', 'CONTAINERS', 'Generator', 'generate', 'recognise', 'open_data', 'Film', 'films_in']
 
-# %% ../../nbs/datasets/01_catalogue.ipynb #c65e3551
+# %% ../../nbs/datasets/01_catalogue.ipynb #d044bb39
 import math
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -19,9 +19,11 @@ from tqdm.auto import tqdm
 from ..core.devices import seeded
 from ..core.errors import InputError
 from ..core.sample import Sample, Samples
+from .readers.coco import Coco, coco_files
 from .readers.folders import SUFFIXES, PictureFolder, by_number, walk
-from .readers.hdf5 import Hdf5
+from .readers.hdf5 import Hdf5, NumpyArrays
 from .readers.layouts import SPLIT_NAMES
+from .readers.movi import Movi, shards_in
 from .readers.reader import Reader, require_counts, select
 from .readers.tfrecords import TFRecords
 from .readers.videos import VIDEO_SUFFIXES, Videos
@@ -116,7 +118,7 @@ def _fill(batches: Iterator[Sample], count: int, title: str) -> Sample:
     return whole
 
 # %% ../../nbs/datasets/01_catalogue.ipynb #b5095507
-CONTAINERS = {".h5", ".hdf5", ".tfrecord", ".tfrecords"}
+CONTAINERS = {".h5", ".hdf5", ".tfrecord", ".tfrecords", ".npy", ".npz"}
 
 
 def _videos_alone(folder: Path) -> list[Path]:
@@ -129,6 +131,12 @@ def _videos_alone(folder: Path) -> list[Path]:
 
 def recognise(path: Path) -> Reader:
     """The reader for a folder or a file."""
+    if path.suffix.lower() == ".json" and path.is_file():
+        return Coco(path, [path])
+    if path.is_dir() and (annotations := coco_files(path)):
+        return Coco(path, annotations)
+    if shards := shards_in(path):
+        return Movi(path, shards)
     if path.is_dir():
         if videos := _videos_alone(path):
             return Videos(path, videos)
@@ -141,13 +149,13 @@ def recognise(path: Path) -> Reader:
         return PictureFolder(path)
     if ".tfrecord" in path.name.lower():
         return TFRecords(path)
+    if path.suffix.lower() in (".npy", ".npz"):
+        return NumpyArrays(path)
     if path.suffix.lower() in CONTAINERS:
         return Hdf5(path)
     if path.suffix.lower() in VIDEO_SUFFIXES:
         return Videos(path, [path])
-    raise InputError(
-        f"{path} is neither a folder of pictures, a video, a TFRecord nor an HDF5 file."
-    )
+    raise InputError(f"{path} is neither a folder of pictures, a video, nor a data set's file.")
 
 
 def open_data(

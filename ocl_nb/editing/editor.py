@@ -16,8 +16,11 @@ from pathlib import Path
 from typing import Any
 
 import ipywidgets
+import torch
+from torch import Tensor
 
 from ..core.errors import InputError
+from ..core.grids import Point
 from .canvas import Canvas
 from .compositing.matting import matte
 from .edits import NAMED, Edit, read_colour
@@ -56,13 +59,15 @@ class Editor:
 
     def __init__(self, scene: EditableScene) -> None:
         self.scene = scene
-        self._uploads: dict[Source, str] = {}  # the name of each picture that was opened here
+        self._uploads: dict[Tensor, str] = {}  # the name of each picture that was opened here
         self.chosen = scene.objects[0].id if scene.objects else 0
         self.past: list[EditableScene] = []
         self.undone: list[EditableScene] = []
         self._gesture: Any = None  # changes that belong to one gesture are one step of history
         self._grip: tuple[float, float] | None = None  # the pointer's place less the object's move
         self._showing, self._file = False, bytearray()
+        self._click: tuple[int, Point] | None = None  # the label and the place of the last one
+        self._steps: dict[tuple[Source, int], int] = {}  # how far each pick was grown
 
         self.image = Canvas(can_open=scene.model is not None)
         self.status = ipywidgets.HTML(layout={"max_width": "640px"})
@@ -84,14 +89,17 @@ class Editor:
         self.switch = ipywidgets.ToggleButtons(options=ways, style={"button_width": "auto"})
         self.switch.observe(self._switched, "value")
         rows = [_row(self.buttons.values()), self.image, _row(self.sliders.values()), self.status]
-        rows[2:2] = [self.switch] if scene.original.abilities.manipulate else []
+        self.pick = ipywidgets.IntSlider(min=-6, max=6, description="part ↔ whole")
+        self.pick.style.description_width, self.pick.layout.width = "auto", "360px"
+        self.pick.observe(self._picked, "value")
+        rows[2:2] = [self.switch, self.pick]
         self.widget = ipywidgets.VBox(rows).add_class("ocl-editor")
         self._prepare()
 
     @property
     def name(self) -> str:
         """The name under which the result is saved."""
-        return self._uploads.get(self.scene.original, "edited.png")
+        return self._uploads.get(self.scene.original.picture, "edited.png")
 
     def set(self, object: str | None = None, **values: Any) -> None:
         """Choose an `object` ("1", "2", ... or "background"), and give it these totals.
@@ -123,7 +131,7 @@ class Editor:
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             scene = self.scene.model.parse(path)  # its notice goes under the picture
         self.chosen = scene.objects[0].id if scene.objects else 0
-        self._uploads[scene.original] = f"{path.stem}_edited.png"
+        self._uploads[scene.original.picture] = f"{path.stem}_edited.png"
         self._commit(scene)
         self._prepare()
 
@@ -138,6 +146,12 @@ class Editor:
                     min(max(int(v * n), 0), n - 1) for v, n in zip((y, x), ids.shape, strict=True)
                 )
                 self.chosen, self._gesture = int(ids[row, column]), None
+                place = torch.tensor([x * width - 0.5, y * height - 0.5])
+                if thing := self._thing:  # kept as a place in the unedited picture
+                    place = thing.edit.source(
+                        place, self.scene.original.centres.get(thing.id, (0, 0))
+                    )
+                self._click = self.chosen, (float(place[0]), float(place[1]))
                 right, down = self._total.move
                 self._grip = (x * width - right, y * height - down) if self.chosen else None
                 self._show()
@@ -243,6 +257,25 @@ class Editor:
         if not self._showing:
             self._try(lambda: self._commit(self.scene.with_slotmanip(change.new)))
 
+    def _picked(self, change: Any) -> None:
+        def act() -> None:
+            if self._click is None or self._click[0] != self.chosen:
+                raise InputError("Click the picture first, on the part or the whole that you want.")
+            place = torch.tensor(self._click[1])
+            if thing := self._thing:
+                place = thing.edit.destination(
+                    place, self.scene.original.centres.get(thing.id, (0, 0))
+                )
+            scene = self.scene.pick((float(place[0]), float(place[1])), change.new)
+            fresh = scene.original.centres.keys() - self.scene.original.centres.keys()
+            self.chosen = self.chosen or max(fresh, default=0)
+            self._click = self.chosen, self._click[1]
+            self._steps[scene.original, self.chosen] = change.new
+            self._commit(scene, "pick")
+
+        if not self._showing:
+            self._try(act)
+
     def _open_upload(self, name: str, size: int) -> None:
         contents, self._file = self._file, bytearray()
         if size > self.image.most_bytes:
@@ -267,11 +300,11 @@ class Editor:
         if source:
             trail.append(self.scene)
             self.scene, self._gesture, self._grip = source.pop(), None, None
-            self.chosen = self.chosen if self.chosen in self._names.values() else 0
             self._show()
 
     def _show(self) -> None:
         """Bring the canvas and the controls up to date."""
+        self.chosen = self.chosen if self.chosen in self._names.values() else 0
         self._preview = preview = self.scene.reduced(self._step)  # so the history holds no pixels
         picture, mask = preview.render(), preview.ids == (self.chosen or -1)
         rows, columns = mask.any(1), mask.any(0)
@@ -282,7 +315,8 @@ class Editor:
             self.image.value = (
                 encode(picture) if small else encode(picture, "JPEG", quality=95, subsampling=0)
             )
-        self._say(self.scene.notice)
+        chosen = f"Parsed by {self.scene.model_name}." * bool(self.scene.model_name)
+        self._say(self.scene.notice or chosen)
         self._showing = True
         try:
             self._show_controls()
@@ -303,6 +337,10 @@ class Editor:
             control.disabled = name != "object" and (
                 total.removed or (not thing and name in ("shape", "material"))
             )
+        abilities = self.scene.original.abilities
         self.switch.value = self.scene.uses_slotmanip
+        self.pick.value = self._steps.get((self.scene.original, self.chosen), 0)
+        self.switch.layout.display = None if abilities.manipulate else "none"
+        self.pick.layout.display = None if abilities.regroup else "none"
         for title, button in self.buttons.items():
             button.disabled = not {"Undo": self.past, "Redo": self.undone}.get(title, thing)

@@ -15,6 +15,7 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+import torch
 from PIL import Image
 from torch import Tensor
 
@@ -83,6 +84,7 @@ class EditableScene:
         self.copies: dict[int, tuple[Source, int]] = {}  # by id: where each was copied from
         self.model = model  # the editor asks it to parse other pictures
         self.notice = notice  # why the objects may be wrong or missing, if the model has a doubt
+        self.model_name = ""  # which model answered, if `ocl_nb.load()` chose one
         self.uses_slotmanip = False
 
     @property
@@ -214,6 +216,26 @@ class EditableScene:
         """Take objects away. A removed background leaves white."""
         return self._with(at, Edit(removed=True))
 
+    def pick(self, at: Point, grow: int = 0) -> Self:
+        """With the object at a point made larger or smaller, by steps along the model's tree.
+
+        0 is the model's own segment, 1 the next larger whole, and -1 the next smaller part that has
+        the point. The object keeps its id and its edits; what it gives up becomes background.
+        """
+        if (regroup := self.original.abilities.regroup) is None:
+            raise InputError("This model has no tree of parts and wholes; psgnet-photo has one.")
+        if (id := self._id_at(at)) in self.copies:
+            raise InputError("A copy cannot be regrouped; pick the object first, and then copy it.")
+        if id:  # where that point was in the picture
+            placed = self._placed[id]
+            x, y = placed.edit.source(torch.tensor(at, dtype=torch.float32), placed.pivot).tolist()
+            at = x, y
+        source = regroup(id or self._next_id, at, int(require_finite("grow", grow)))
+        kept = {0, *source.centres, *self.copies}
+        scene = self._changed({k: v for k, v in self.edits.items() if k in kept}, self.copies)
+        scene.original = source
+        return scene
+
     def revised(self, id: int, **totals: Any) -> Self:
         """With some fields of the total `Edit` of the object `id` (or 0) set, and not added to."""
         total = replace(self.edits.get(id, Edit()), **totals)
@@ -253,12 +275,9 @@ class EditableScene:
     def object_at(self, point: Point) -> SceneObject:
         if self.notice and not self.original.centres:
             raise InputError(self.notice)
-        x, y = (require_finite("A point's coordinate", value) for value in point)
-        height, width = self.original.frame.size
-        if not (0 <= round(x) < width and 0 <= round(y) < height):
-            raise InputError(f"The point ({x:g}, {y:g}) is outside the {width}x{height} picture.")
+        id, (x, y) = self._id_at(point), point
         for thing in self.objects:
-            if thing.id == self.ids[round(y), round(x)]:
+            if thing.id == id:
                 return thing
         centres = sorted(
             (thing.centre for thing in self.objects), key=lambda c: np.hypot(c[0] - x, c[1] - y)
@@ -273,6 +292,7 @@ class EditableScene:
     def __repr__(self) -> str:
         height, width = self.original.frame.size
         size = f"{counted(len(self.objects), 'object')}, {width}x{height}"
+        size += f", by {self.model_name}" * bool(self.model_name)
         return f"<Scene of {size}{'. ' * bool(self.notice)}{self.notice}>"
 
     @cached_property
@@ -304,6 +324,15 @@ class EditableScene:
     def _in_tier(self, at: Target, tier: int) -> Self:
         chosen = self._objects_at(at, "is always behind")
         return self._with([thing for thing in self.objects if thing.id in chosen], Edit(tier=tier))
+
+    def _id_at(self, point: Point) -> int:
+        if np.shape(point) != (2,):
+            raise InputError(f"A point must be two numbers (x, y), got {point!r}.")
+        x, y = (require_finite("A point's coordinate", value) for value in point)
+        height, width = self.original.frame.size
+        if not (0 <= round(x) < width and 0 <= round(y) < height):
+            raise InputError(f"The point ({x:g}, {y:g}) is outside the {width}x{height} picture.")
+        return int(self.ids[round(y), round(x)])
 
     def _adding(self, thing: PlacedObject, placing: Edit, changes: dict[str, Any]) -> Self:
         _, id = thing.source.painter, self._next_id

@@ -232,6 +232,9 @@ class Abilities(NamedTuple):
     manipulate: Callable[[Mapping[int, Edit], Box], tuple[Tensor, Tensor]] | None = None
     # From the unedited graph and the placed objects by id, to the graph with their edits:
     edit_graph: Callable[[Any, Mapping[int, Any]], Any] | None = None
+    # From a label, a point and a number of steps, to a source with that object regrouped:
+    regroup: Callable[[int, Point, int], Any] | None = None
+    photograph: bool = False  # True: the painter knows neither the background nor hidden parts
 
 # %% ../../nbs/editing/04_painters.ipynb #88cf47ee
 def composite(background: Tensor, layers: Iterable[Layer], frame: Box | None = None) -> Tensor:

@@ -31,7 +31,10 @@ class Scene(EditableScene):
         return Editor(self)
 
     def _repr_jpeg_(self) -> bytes:
-        panels = {"picture": self.render(), counted(len(self.objects), "object"): self.overlay()}
+        found = counted(len(self.objects), "object") + f", by {self.model_name}" * bool(
+            self.model_name
+        )
+        panels = {"picture": self.render(), found: self.overlay()}
         return encode(sheet(panels, width=320), "JPEG", quality=92)
 
 # %% ../../nbs/editing/01_scene.ipynb #d71e21a8

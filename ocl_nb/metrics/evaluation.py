@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['PROTOCOLS', 'Masks', 'Rules', 'rules_of', 'score_labels', 'score', 'Parser', 'score_pictures', 'means_of',
-           'evaluate_model']
+           'intervals_of', 'evaluate_model']
 
 # %% ../../nbs/metrics/02_evaluation.ipynb #0276486c
 from collections.abc import Collection, Mapping
@@ -21,6 +21,7 @@ from ..core.errors import InputError, counted
 from ..core.model import any_picture
 from ..core.pictures import read_picture, resize, resize_labels
 from ..core.sample import VOID, Sample, Samples, void_pixels
+from ..datasets.readers.reader import fit
 from ocl_nb.metrics.scores import (
     ari,
     boundary_f,
@@ -38,12 +39,14 @@ class Rules:
     background: bool = True
     pad_to: int = 0
     size: tuple[int, int] | None = None
+    square: bool = False
 
 
 PROTOCOLS = {
     "standard": Rules(),
     "slotaug": Rules(raw=True, pad_to=7),
     "psgnet": Rules(background=False, size=(64, 64)),
+    "dinosaur": Rules(background=False, size=(320, 320), square=True),
 }
 
 
@@ -153,6 +156,8 @@ def score_pictures(
     rows, unlabelled = dict[int, dict[str, float]](), dict[int, dict[str, float]]()
     for index in tqdm(range(len(samples)), "Scoring", delay=3, leave=False, disable=None):
         sample, row = samples[index].to("cpu"), {}
+        if rules.square:
+            sample = fit(sample, (side := min(sample.image.shape[-2:]), side))
         picture = Sample(sample.image)
         with any_picture(model):
             scene = model.parse(picture)
@@ -161,7 +166,9 @@ def score_pictures(
             scores = score_labels(sample.labels[None], found.cpu(), protocol)
             if not (row := {name: float(value) for name, value in scores.items() if len(value)}):
                 continue
-        if scene.can_draw:
+        if rules.square:
+            row["objects"] = len(scene.objects)
+        elif scene.can_draw:
             drawn = read_picture(scene.reconstruction()) / 255
             row["mse"] = float((drawn - sample.rgb).square().mean())
         (unlabelled if sample.labels is None else rows)[index] = row
@@ -171,6 +178,16 @@ def score_pictures(
 def means_of(rows: Collection[Mapping[str, float]]) -> dict[str, float]:
     names = dict.fromkeys(name for row in rows for name in row)
     return {"pictures": len(rows)} | {name: fmean(row[name] for row in rows) for name in names}
+
+
+def intervals_of(rows: Collection[Mapping[str, float]]) -> dict[str, float]:
+    """`NAME_low` and `NAME_high`: a 95% interval for each mean, by the percentile bootstrap."""
+    bounds, random = {}, np.random.default_rng(0)
+    for name in next(iter(rows), {}):
+        values = np.array([row[name] for row in rows])
+        means = [random.choice(values, len(values)).mean() for _ in range(2000)]
+        bounds[f"{name}_low"], bounds[f"{name}_high"] = np.quantile(means, [0.025, 0.975]).tolist()
+    return bounds
 
 
 def evaluate_model(model: Parser, samples: Samples, protocol: str = "standard") -> dict[str, float]:

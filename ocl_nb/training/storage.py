@@ -103,6 +103,8 @@ def upgraded(tensors: dict[str, Tensor], header: Header) -> tuple[dict[str, Tens
         settings["p3_source"] = names.get(settings["p3_source"], settings["p3_source"])
     elif architecture not in ("slate", "mae"):  # the others, and users' own, are as they were
         return tensors, header
+    if (recipe := header.get("request", {}).get("recipe", "")).endswith("-photo"):
+        header["request"]["recipe"] = recipe.replace("-photo", "-dino")
     renamed = {".".join(names.get(p, p) for p in key.split(".")): v for key, v in tensors.items()}
     return renamed, header | {"format": FORMAT, "architecture": architecture, "settings": settings}
 

@@ -26,12 +26,14 @@ def cards() -> dict[str, dict[str, Any]]:
 
 def describe(card: dict[str, Any]) -> str:
     """A card in a few lines of plain text."""
-    lines = [
-        card["about"],
-        f"trained by `{card['command']}`",
-        f"at commit {card['commit']}",
-        f"{card['plan']['steps']:,} steps in {card['seconds']:.0f} s on {card['hardware']}",
-    ]
+    lines = [card["about"], f"not trained; its settings are those of commit {card['commit']}"]
+    if "plan" in card:
+        lines[1:] = [
+            f"trained by `{card['command']}`",
+            f"at commit {card['commit']}",
+            f"{card['plan']['steps']:,} steps in {card['seconds']:.0f} s on {card['hardware']}",
+        ]
+    lines += [card["terms"]] if "terms" in card else []
     if card["restyler"]:
         lines.append("shape, material: a supervised add-on, by `ocl-nb reproduce restyling`")
     if card["composer"]:
@@ -42,7 +44,7 @@ def describe(card: dict[str, Any]) -> str:
         values = [
             f"{k} {v:.1e}" if k == "mse" else f"{k} {v:.3f}"
             for k, v in scores.items()
-            if k != "pictures"
+            if k != "pictures" and not k.endswith(("_low", "_high"))
         ]
         lines.append(f"{data}, {scores['pictures']} pictures: {', '.join(values)}")
     return "\n".join(lines)

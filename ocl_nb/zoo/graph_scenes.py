@@ -5,27 +5,22 @@
 # %% auto #0
 __all__ = ['enlarge_labels', 'GraphPainter', 'edited_graph', 'GraphAdapter']
 
-# %% ../../nbs/zoo/10_graph_scenes.ipynb #8e1dcd0c
+# %% ../../nbs/zoo/10_graph_scenes.ipynb #b109f962
 import copy
 import math
-import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..core.errors import InputError, UnfamiliarPicture
+from ..core.errors import UnfamiliarPicture
 from ..core.grids import Point, pixel_grid, to_model, unit_length
 from ..core.pictures import Picture, read_picture, resize, resize_labels, to_image
-from ..core.sample import Sample
-from ..datasets.catalogue import films_in
 from ..editing.compositing.filters import fill, grow, shrink
 from ..editing.compositing.placed import PlacedObject
 from ..editing.edits import Edit
@@ -38,6 +33,7 @@ from ..psg.scene_graph import SceneGraph
 from ..psg.shapes import distance, inside, is_backdrop
 from ..psg.textures import render_textures
 from ..psg.tracking import Tracker
+from .adapters import frames_of
 
 # %% ../../nbs/zoo/10_graph_scenes.ipynb #cd576b8b
 def enlarge_labels(labels: Tensor, picture: Tensor) -> Tensor:
@@ -163,28 +159,12 @@ class GraphAdapter:
         return self._scene(model, pixels, graph, objects.cumsum(0) * objects, known.notice())
 
     def track(self, model: PSGNet, frames: Any) -> Iterator[Scene]:
-        if isinstance(frames, str | os.PathLike):
-            film, *others = films_in(Path(frames))
-            if others:
-                raise InputError(f"{frames} holds several films; track one, such as {film.path}.")
-            return self._track(model, film.open()[1])
-        images = frames.image if isinstance(frames, Sample) else frames
-        if not isinstance(frames, Iterable) or (
-            isinstance(images, Tensor | np.ndarray) and images.ndim != 4
-        ):
-            raise InputError(
-                "Tracking needs a folder, a clip or a list of frames, not one picture."
-            )
-        return self._track(model, frames)
+        return self._track(model, frames_of(frames))
 
     @torch.no_grad()
-    def _track(self, model: PSGNet, frames: Iterable[Picture]) -> Iterator[Scene]:
-        tracker, shape, (name, source, _) = Tracker(), None, model.settings.levels[-1]
-        for number, frame in enumerate(frames):
-            pixels = read_picture(frame)
-            if pixels.shape != (shape := shape or pixels.shape):
-                which = frame if isinstance(frame, str | os.PathLike) else f"Frame {number}"
-                raise InputError(f"{which} is not the size of the first frame.")
+    def _track(self, model: PSGNet, frames: Iterable[Tensor]) -> Iterator[Scene]:
+        tracker, (name, source, _) = Tracker(), model.settings.levels[-1]
+        for number, pixels in enumerate(frames):
             graph = self._graph_of(model, pixels)
             if number == 0 and familiarity(model, pixels, graph_summary(graph)).excess > DOUBT:
                 warnings.warn(NOTICE.format("its tracks mean little"), UnfamiliarPicture, 3)

@@ -92,12 +92,17 @@ def start_from(model: Model, donor: Model, name: str) -> None:
     model.load_state_dict({key: theirs[key] for key in common}, strict=False)
 
 # %% ../../nbs/zoo/06_own_data.ipynb #19d82bc9
+def _is_registered(model: Model) -> bool:
+    builder = ARCHITECTURES[model.architecture][0]
+    return (builder.func if isinstance(builder, partial) else builder) is type(model)
+
+
 def checked(model: Any) -> Model:
     """`model`, ready to be trained, or the reason why it cannot be."""
     adapt(model).add_ons.clear()  # they fit only the weights that they were trained on
     if model.settings is not None and not is_dataclass(model.settings):
         raise InputError("A model's `settings` must be a dataclass of JSON values, or None.")
-    if ARCHITECTURES.get(model.architecture, (type(model),))[0] is not type(model):
+    if model.architecture in ARCHITECTURES and not _is_registered(model):
         raise InputError(f"The architecture's name {model.architecture!r} is another class's.")
     if not any(model.parameter_groups()):
         raise InputError(f"{type(model).__name__} has no parameters to train.")

@@ -6,6 +6,7 @@
 __all__ = ['Models', 'pictures_to_score', 'evaluate', 'over_seeds', 'as_text', 'compare']
 
 # %% ../../nbs/zoo/12_scoring.ipynb #e678b27b
+import copy
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -21,9 +22,11 @@ from ..core.files import write_csv
 from ..core.model import Model
 from ..core.sample import Samples
 from ..datasets.catalogue import open_data, recognise
+from ..datasets.readers.coco import Coco
 from ..datasets.readers.layouts import SPLIT_NAMES, split_of
 from ..datasets.readers.reader import Reader, Selection, describe_data, select
-from ..metrics.evaluation import means_of, rules_of, score_pictures
+from ..metrics.evaluation import intervals_of, means_of, rules_of, score_pictures
+from ..metrics.tracks import FILM_PROTOCOLS, score_films
 from ..viz.charts import Table
 from .cards import cards
 from .loading import load, seed_runs
@@ -42,7 +45,7 @@ def pictures_to_score(
     if not isinstance(data, str | os.PathLike):
         if split or crop or max_objects:
             raise InputError("split, crop and max_objects need a path; give them to datasets.open.")
-        return Subset(data, range(len(data))[:count])  # type: ignore[arg-type]
+        return data if count is None else Subset(data, range(len(data))[:count])  # type: ignore[arg-type]
     if not Path(data).exists():
         samples = open_data(data, count, None if split == "all" else split, crop, None, max_objects)
         log.info(
@@ -93,18 +96,29 @@ def evaluate(
     crop: bool = False,
     max_objects: int | None = None,
     per_picture: str | os.PathLike | None = None,
+    interval: bool = False,
 ) -> dict[str, float]:
     """Score a model, or the seeds of one, on samples or on anything that `datasets.open` takes.
 
-    `per_picture` names a new CSV file for the scores of each picture.
+    `per_picture` names a new CSV file for the scores of each picture. `interval` adds `NAME_low`
+    and `NAME_high`, a 95% bootstrap interval over the pictures.
     """
-    rules_of(protocol)
+    if protocol not in FILM_PROTOCOLS:
+        rules_of(protocol)
+    elif per_picture or interval:
+        raise InputError(f"{protocol} scores whole tracks, so it has no score for each picture.")
     if per_picture and Path(per_picture).exists():
         raise InputError(f"{per_picture} exists already; choose another name, or remove it.")
     sources = _seeds_of(model)
     models = [load(each) if isinstance(each, str | os.PathLike) else each for each in sources]
     request = models[0].trained_on if isinstance(models[0], Model) else None
     samples = pictures_to_score(data, count, split, crop, max_objects, request)
+    if protocol in FILM_PROTOCOLS:
+        if not isinstance(samples, Reader):
+            raise InputError(f"{protocol} takes a folder of films.")
+        return over_seeds([score_films(each, samples, protocol) for each in models])
+    if protocol == "dinosaur":
+        samples = _as_dinosaur(samples)
     tables = [_score_quietly(each, samples, protocol) for each in models]
     if per_picture:
         name = samples.name if isinstance(samples, Reader) else str
@@ -114,7 +128,11 @@ def evaluate(
             for index, row in table.items()
         ]
         write_csv(Path(per_picture), rows)
-    return over_seeds([means_of(table.values()) for table in tables])
+    scores = over_seeds([means_of(table.values()) for table in tables])
+    if interval:  # of each picture's mean over the seeds
+        means = [means_of([table[index] for table in tables]) for index in tables[0]]
+        scores |= {k: v for k, v in intervals_of(means).items() if not k.startswith("pictures")}
+    return scores
 
 
 def over_seeds(runs: Sequence[Mapping[str, float]]) -> dict[str, float]:
@@ -130,10 +148,12 @@ def over_seeds(runs: Sequence[Mapping[str, float]]) -> dict[str, float]:
 def as_text(scores: Mapping[str, float]) -> dict[str, str]:
     """Each figure in words, as "mean ± sd" if there are several seeds."""
     shown = {}
-    for name in (name for name in scores if not name.endswith("_sd")):
+    for name in (name for name in scores if not name.endswith(("_sd", "_low", "_high"))):
         spec = "d" if name in ("pictures", "seeds") else ".2e" if name == "mse" else ".3f"
         values = [scores[key] for key in (name, f"{name}_sd") if key in scores]
         shown[name] = " ± ".join(format(value, spec) for value in values)
+        if f"{name}_low" in scores:
+            shown[name] += f" ({scores[f'{name}_low']:{spec}} to {scores[f'{name}_high']:{spec}})"
     return shown
 
 
@@ -151,6 +171,18 @@ def _seeds_of(model: Models) -> Sequence[Any]:
     if isinstance(model, str | os.PathLike) and model not in cards():
         return seed_runs(Path(model)) or [model]
     return [model]
+
+
+def _as_dinosaur(samples: Any) -> Samples:
+    """A copy whose COCO masks, if it has any, are drawn as that protocol asks."""
+    samples = copy.copy(samples)
+    if isinstance(samples, Coco):
+        samples.as_dinosaur = True
+    elif isinstance(samples, Selection):
+        samples.whole = _as_dinosaur(samples.whole)  # type: ignore[assignment]
+    elif isinstance(samples, Subset):
+        samples.dataset = _as_dinosaur(samples.dataset)  # type: ignore[assignment]
+    return samples
 
 
 def _score_quietly(model: Any, samples: Samples, protocol: str) -> dict[int, dict[str, float]]:

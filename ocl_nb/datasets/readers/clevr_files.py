@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TEXTURED_SHAPES', 'TEXTURED_SIZES', 'FURNITURE', 'scene_file', 'Clevr', 'ClevrExport', 'ClevrTex', 'Ptr']
 
-# %% ../../../nbs/datasets/readers/06_clevr_files.ipynb #3b4d9de5
+# %% ../../../nbs/datasets/readers/06_clevr_files.ipynb #1d3df413
 import re
 import zlib
 from pathlib import Path
@@ -15,9 +15,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...core.errors import optional
 from ...core.pictures import read_picture
 from ...core.sample import Sample
+from .coco import decode_mask
 from .entities import entity_properties
 from ocl_nb.datasets.readers.layouts import (
     SPLIT_NAMES,
@@ -149,16 +149,11 @@ class Ptr(Layout):
     def annotate(self, path: Path, image: Tensor) -> Sample:
         if not (file := self.mask_file(path)):
             return Sample(image)
-        coco = optional("pycocotools.mask", "formats", "Reading PTR's masks")
         labels = torch.zeros(image.shape[1:], dtype=torch.long)
         with understanding(file):
             objects = read_json(file)["objects"]
             for label, runs in enumerate((thing["obj_mask"] for thing in objects), start=1):
-                if tuple(runs["size"]) != labels.shape:
-                    raise ValueError("a mask is not the size of its picture")
-                if isinstance(runs["counts"], list):
-                    runs = coco.frPyObjects(runs, *runs["size"])
-                labels[torch.from_numpy(coco.decode(runs)) > 0] = label
+                labels[decode_mask(runs, (image.shape[1], image.shape[2]))] = label
             columns = {
                 "present": [True] * len(objects),
                 "position": [thing["3d_coords"] for thing in objects],

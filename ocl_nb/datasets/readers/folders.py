@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SUFFIXES', 'CLUTTER', 'LAYOUTS', 'walk', 'by_number', 'Plain', 'PictureFolder']
 
-# %% ../../../nbs/datasets/readers/05_folders.ipynb #ed76afb1
+# %% ../../../nbs/datasets/readers/05_folders.ipynb #e3491d43
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,16 +16,28 @@ from statistics import median
 from torch import Tensor
 
 from ...core.errors import InputError
+from ...core.pictures import HEIF_SUFFIXES
 from ...core.sample import Sample
 from .clevr_files import Clevr, ClevrExport, ClevrTex, Ptr
-from .layouts import Layout, clevr_properties, read_json
+from .layouts import SPLIT_NAMES, Layout, clevr_properties, read_json
 from .masks import read_mask
 from .pairing import Pairing
 from .passes import Kubric, KubricStill, Stanford, Tdw
 from .reader import Crop, Reader
 
 # %% ../../../nbs/datasets/readers/05_folders.ipynb #165b82ff
-SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".webp", ".avif", ".bmp", ".tif", ".tiff", ".gif"}
+SUFFIXES = {
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".jfif",
+    ".webp",
+    ".avif",
+    ".bmp",
+    ".tif",
+    ".tiff",
+    ".gif",
+} | HEIF_SUFFIXES
 CLUTTER = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 
 
@@ -73,9 +85,33 @@ class Plain(Layout):
         return Sample(image, labels, properties=properties)
 
     def splits(self, names: list[str]) -> list[str | None]:
+        if listed := self._listed_splits():
+            keys = ((Path(name).stem, Path(name).parent.name) for name in names)
+            return [listed.get(picture) or listed.get(film) for picture, film in keys]
         named = super().splits(names)
         implied = any(named) and "train" not in named
         return [split or "train" for split in named] if implied else named
+
+    def _listed_splits(self) -> dict[str, str]:
+        """PASCAL VOC lists the pictures of each split in `ImageSets`, and DAVIS its films."""
+        for kind in ("Segmentation", "2017", "2016"):
+            files = (
+                file
+                for start in ("", "*/")
+                for file in self.root.glob(f"{start}ImageSets/{kind}/*.txt")
+            )
+            lists = {
+                file: SPLIT_NAMES[file.stem]
+                for file in files
+                if file.stem in ("train", "val", "test")
+            }
+            if lists:
+                return {
+                    name: split
+                    for file, split in lists.items()
+                    for name in file.read_text("utf-8-sig").split()
+                }
+        return {}
 
 # %% ../../../nbs/datasets/readers/05_folders.ipynb #7d6be082
 LAYOUTS = (Clevr, ClevrExport, ClevrTex, Ptr, Kubric, KubricStill, Tdw, Stanford)
@@ -101,7 +137,7 @@ class PictureFolder(Reader):
         self.names = sorted(self.layouts, key=lambda name: name.split("/"))
         self.kind = " and ".join(sorted({layout.name for layout in self.layouts.values()}))
         if not self.names:
-            kinds = "PNG, JPEG, WebP, AVIF, TIFF, BMP or GIF"
+            kinds = "PNG, JPEG, HEIC, WebP, AVIF, TIFF, BMP or GIF"
             only = "".join(f", only {what}" for what in self.left_out)
             raise InputError(f"There are no pictures in {root} ({kinds}){only}.")
 

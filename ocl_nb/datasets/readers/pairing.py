@@ -6,6 +6,7 @@
 __all__ = ['INSTANCE_WORDS', 'CLASS_WORDS', 'MASK_WORDS', 'PASS_WORDS', 'PICTURE_WORDS', 'QUALIFIERS', 'Key', 'owners', 'Pairing']
 
 # %% ../../../nbs/datasets/readers/03_pairing.ipynb #841a6348
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -169,6 +170,8 @@ class Pairing:
 
     def _is_our_output(self, name: str) -> bool:
         stem, _, end = name.rpartition("_")
+        if re.fullmatch(r"objects/\d+\.png", end):
+            return self._notes(stem).get("kind") == "ocl_nb scene"
         if end not in ("labels.png", "overlay.png"):
             return False
         both = f"{stem}_labels" in self.by_stem and f"{stem}_overlay" in self.by_stem

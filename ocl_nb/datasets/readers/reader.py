@@ -151,6 +151,11 @@ class Selection(Reader):
     def focal(self) -> float | None:
         return self.whole.focal()
 
+    def sequences(self) -> Sequence[Sequence[int]]:
+        place = {item: index for index, item in enumerate(self.items) if isinstance(item, int)}
+        films = ([place[each] for each in film if each in place] for film in self.whole.sequences())
+        return [film for film in films if film]
+
     def files(self) -> Sequence[str | Path]:
         return self.whole.files()
 

@@ -67,6 +67,11 @@ def colour_of(original: Source, label: int) -> Tensor:
 @remembered()
 def matte(original: Source, label: int) -> Layer:
     """A whole object, with the picture's own colours, outline and shadow."""
+    if original.abilities.photograph:  # only what shows, with an edge that is a pixel soft
+        box = original.boxes[label].grown(2)
+        alpha = blur((box.take(original.labels) == label).float(), 1)
+        depth = original.miniature.layer(label).depth
+        return Layer(box, box.take(original.picture) / 255, (1.5 * alpha - 0.5).clamp(0, 1), depth)
     small, step = original.miniature, original.step
     where, smooth = whole(small, label).box, _smooth_maps(small, label)
     box = where.scaled(step)

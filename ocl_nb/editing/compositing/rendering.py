@@ -17,6 +17,7 @@ from .filters import grow
 from .inpainting import grain, inpaint
 from .matting import colour_of, matte, whole
 from .placed import PlacedObject, back_to_front
+from .texture import inpaint_texture
 from ..edits import Edit
 from ..painters import Box, Layer, warp_picture
 from ..source import Source, remembered
@@ -25,6 +26,8 @@ from ..source import Source, remembered
 @remembered(2)
 def without(original: Source, removed: frozenset[int]) -> tuple[Box, Tensor, Tensor]:
     """The box that changes when the `removed` objects are taken out, and its bytes and labels."""
+    if original.abilities.photograph:
+        return _photograph_without(original, removed)
     small, step = original.miniature, original.step
     inpainted = inpaint(small, removed)
     box = inpainted.box.scaled(step) & original.frame
@@ -48,6 +51,18 @@ def without(original: Source, removed: frozenset[int]) -> tuple[Box, Tensor, Ten
         pixels = band.view(picture, box)
         pixels.copy_(_to_bytes(torch.lerp(pixels / 255 / shade, behind, replaced)))
     return box, picture, labels
+
+
+def _photograph_without(original: Source, removed: frozenset[int]) -> tuple[Box, Tensor, Tensor]:
+    box = reduce(operator.or_, (original.boxes[label] for label in removed))
+    box = box.grown(max(box.size) * 2 // 3 + 8 * original.fringe) & original.frame
+    labels = box.view(original.labels)
+    gone = torch.isin(labels, torch.tensor(sorted(removed), dtype=labels.dtype))
+    hole = grow(
+        gone, 2 * original.fringe
+    )  # a mask is never exact, and a rim that stayed would show
+    filled = inpaint_texture(box.view(original.picture), hole, (labels > 0) & ~gone)
+    return box, filled, labels.masked_fill(gone, 0)
 
 
 def _overlap(layer: Layer, weights: Tensor, box: Box) -> bool:

@@ -8,6 +8,7 @@ __all__ = ['SCORES', 'TESTS', 'EXPERIMENT', 'score', 'static_level', 'measure']
 # %% ../../../nbs/experiments/psgnet/01_segmentation.ipynb #96eb1451
 from dataclasses import replace
 from statistics import fmean
+from typing import Any
 
 from ...baselines.classical import GRIDS, tune
 from ...core.model import any_picture
@@ -17,6 +18,7 @@ from ..runner.reproduce import Experiment, Trial
 from ..runner.store import score_segments
 from ...metrics.evaluation import Parser, evaluate_model
 from ...psg.model import PSGNet
+from ...zoo.recipes import build
 
 # %% ../../../nbs/experiments/psgnet/01_segmentation.ipynb #fb35af8c
 SCORES = {
@@ -47,7 +49,7 @@ TESTS = {
 
 
 def static_level(whole: PSGNet) -> PSGNet:
-    model = PSGNet(replace(whole.settings, levels=("P1>convex",))).to(whole.device)
+    model: Any = build(replace(whole.settings, levels=whole.settings.levels[:1])).to(whole.device)
     model.load_state_dict({name: whole.state_dict()[name] for name in model.state_dict()})
     return model.eval()
 
@@ -60,7 +62,7 @@ def measure(trial: Trial) -> dict[str, float]:
     rivals: dict[str, Parser] = {"trained": model}
     if model.settings.has("P4"):
         rivals["its static level"] = static_level(model)
-    rivals["untrained"] = PSGNet(model.settings).to(model.device).eval()
+    rivals["untrained"] = build(model.settings).to(model.device).eval()
     for data in TESTS[trial.variant]:
         tuned = tune(generate(data, tuning, "validation"), methods, model.settings.size)
         scenes = generate(data, tests)
