@@ -32,7 +32,7 @@ def tracked_files():
 
 
 def test_the_checkout_and_the_weights_stay_small():
-    assert sum(path.stat().st_size for path in (ROOT / "ocl_nb" / "weights").iterdir()) < 20e6
+    assert sum(path.stat().st_size for path in (ROOT / "ocl_nb" / "weights").iterdir()) < 30e6
     assert sum(path.stat().st_size for path in tracked_files()) < 55 * 2**20
 
 

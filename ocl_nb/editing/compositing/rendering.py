@@ -61,7 +61,10 @@ def _photograph_without(original: Source, removed: frozenset[int]) -> tuple[Box,
     hole = grow(
         gone, 2 * original.fringe
     )  # a mask is never exact, and a rim that stayed would show
-    filled = inpaint_texture(box.view(original.picture), hole, (labels > 0) & ~gone)
+    around = labels[grow(hole, 1) & ~hole].long().bincount(minlength=1)
+    behind = (3 * around >= around.sum()).nonzero()  # as a wall is, or a table
+    others = (labels > 0) & ~gone & ~torch.isin(labels, behind.to(labels))
+    filled = inpaint_texture(box.view(original.picture), hole, others)
     return box, filled, labels.masked_fill(gone, 0)
 
 

@@ -101,7 +101,7 @@ def largest_segments(patches: Patches, count: int) -> Tensor:
 @dataclass(frozen=True)
 class TreeSettings:
     side: int = setting(32, 4, 64)  # the picture is seen as about side x side patches of 14 pixels
-    cut: float = setting(0.11, 0.005, 10)  # lower gives parts, and higher gives wholes
+    cut: float = setting(0.125, 0.005, 10)  # lower gives parts, and higher gives wholes
     salience: float = setting(0.3, 0, 10)  # a segment on the border with less is background
 
 

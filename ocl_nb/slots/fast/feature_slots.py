@@ -53,7 +53,7 @@ class FeatureSlotSettings:
     slots: int = setting(7, 2, 32)
     width: int = setting(128, 16, 1024)
     iterations: int = setting(3, 1, 20)
-    side: int = setting(24, 4, 64)  # patches a side, outside training, where it is 16
+    side: int = setting(32, 4, 64)  # patches a side, outside training, where it is 16
     teacher_weight: float = setting(1.0, 0, 100, training=True)
 
 
