@@ -15,6 +15,7 @@ from pathlib import Path
 import torch
 
 from . import inference, training
+from .photographs import photograph_rows
 from .timing import Row, duration
 from ..core.devices import describe_device
 from ..core.files import write_file
@@ -31,7 +32,7 @@ def bench(device: torch.device, folder: Path, long: bool = False) -> Iterator[Ro
         groups = [training.attention_rows(device), training.step_rows(device)]
     if on_cpu and not long:
         groups += [inference.slotaug_rows(), inference.editor_rows(), inference.psgnet_rows()]
-        groups += [inference.metric_rows(), inference.command_rows()]
+        groups += [photograph_rows(), inference.metric_rows(), inference.command_rows()]
     rows = []
     for row in chain(*groups):
         rows.append(asdict(row))

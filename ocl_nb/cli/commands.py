@@ -305,7 +305,7 @@ def track(
         with going_on(failures):
             place = out / film.path.relative_to(frames) if len(films) > 1 else out
             folder, (files, pictures) = SceneFolder(place, tracker, model, exports), film.open()
-            names, seen, chosen = folder.names_for(film.path, files), set(), None
+            names, seen, chosen = folder.names_for(film.path, files), set[int](), None
             if "video" in exports:
                 require_our_video(place / "overlay.mp4", folder.stamp(film.path))
             scenes = tqdm(

@@ -6,7 +6,7 @@
 __all__ = ['PROTOCOLS', 'Masks', 'Rules', 'rules_of', 'score_labels', 'score', 'Parser', 'score_pictures', 'means_of',
            'intervals_of', 'evaluate_model']
 
-# %% ../../nbs/metrics/02_evaluation.ipynb #0276486c
+# %% ../../nbs/metrics/02_evaluation.ipynb #26569bc5
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from statistics import fmean
@@ -21,7 +21,6 @@ from ..core.errors import InputError, counted
 from ..core.model import any_picture
 from ..core.pictures import read_picture, resize, resize_labels
 from ..core.sample import VOID, Sample, Samples, void_pixels
-from ..datasets.readers.reader import fit
 from ocl_nb.metrics.scores import (
     ari,
     boundary_f,
@@ -147,6 +146,13 @@ class Parser(Protocol):
     def segment(self, batch: Sample, /) -> Tensor: ...
 
 
+def _central_square(sample: Sample) -> Sample:
+    side = min(size := sample.image.shape[-2:])
+    rows, columns = (slice((each - side) // 2, (each + side) // 2) for each in size)
+    labels = None if sample.labels is None else sample.labels[rows, columns]
+    return Sample(sample.image[:, rows, columns], labels)
+
+
 @torch.no_grad()
 def score_pictures(
     model: Parser, samples: Samples, protocol: str = "standard"
@@ -157,7 +163,7 @@ def score_pictures(
     for index in tqdm(range(len(samples)), "Scoring", delay=3, leave=False, disable=None):
         sample, row = samples[index].to("cpu"), {}
         if rules.square:
-            sample = fit(sample, (side := min(sample.image.shape[-2:]), side))
+            sample = _central_square(sample)
         picture = Sample(sample.image)
         with any_picture(model):
             scene = model.parse(picture)

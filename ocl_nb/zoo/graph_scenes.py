@@ -54,7 +54,7 @@ def enlarge_labels(labels: Tensor, picture: Tensor) -> Tensor:
     rows, columns = rows.clamp(0, small[0] - 1), columns.clamp(0, small[1] - 1)
     means = torch.stack([resize(channel.float(), small) for channel in picture])
     colours = means[:, rows, columns] - picture[:, y, x, None]
-    cost = (voters + 0.5 - spot[:, None]).square().sum(-1) + colours.norm(dim=0) / 12
+    cost = (voters + 0.5 - spot[:, None]).square().sum(-1) + colours.square_().sum(0).sqrt_() / 12
     offers, weights = labels[rows, columns], (-cost).softmax(1)
     votes = ((offers[:, None] == offers[:, :, None]) * weights[:, None]).sum(-1)
     large[y, x] = offers.gather(1, votes.argmax(1, keepdim=True))[:, 0].int()

@@ -127,7 +127,7 @@ class Picks:
         for label, node in self.picked.items():
             share = self.tree.refined(self.tree.hierarchy.members[[node]])[0]
             labels.masked_fill_(labels == label, 0).masked_fill_(
-                share >= min(0.5, 0.8 * share.max()), label
+                share >= min(0.5, 0.8 * float(share.max())), label
             )
         tree = replace(self.tree, ids={k: ids[k] for k in labels.unique().tolist() if k})
         return photo_source(
@@ -190,11 +190,15 @@ class TreeAdapter:
         return self._track(model, frames_of(frames))
 
     def _track(self, model: TreeNet, frames: Iterable[Tensor]) -> Iterator[Scene]:
-        before, issued = None, 0
+        before: tuple[Patches, np.ndarray] | None = None
+        issued = 0
         for pixels in frames:
             tree = self._hierarchy(model, pixels)
             ids = continued_tracks(tree, carried_labels(*before, tree.patches)) if before else {}
-            nodes, covered = tree.cut(model.settings.cut), tree.members[list(ids.values())].any(0)
+            nodes, covered = (
+                tree.cut(model.settings.cut),
+                np.asarray(tree.members[list(ids.values())].any(0)),
+            )
             for node, backdrop in zip(
                 nodes, backdrop_of(tree, nodes, model.settings.salience), strict=True
             ):

@@ -73,7 +73,7 @@ class Movi(Reader):
 
     @cached_property
     def splits(self) -> Mapping[str, Sequence[int]]:
-        found = defaultdict(list)
+        found = defaultdict[str | None, list[int]](list)
         for (shard, _, _), frames in zip(self.films, self.sequences(), strict=True):
             found[split_of(shard.name.rpartition(".tfrecord")[0].rpartition("-")[2])] += frames
         return {split: frames for split, frames in found.items() if split}
