@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['COCO_FILES', 'OUR_PREDICTIONS', 'coco_files', 'decode_mask', 'Coco']
 
-# %% ../../../nbs/datasets/readers/13_coco.ipynb #8343a391
+# %% ../../../nbs/datasets/readers/13_coco.ipynb #6ddfd3d3
 import warnings
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -49,7 +49,10 @@ def decode_mask(segmentation: Any, size: tuple[int, int]) -> np.ndarray:
     """Booleans (H, W), from polygons or from run lengths, as a list or as a string."""
     coco = optional("pycocotools.mask", "formats", "Reading COCO's masks")
     if isinstance(segmentation, list):
-        polygons = [points for points in segmentation if len(points) >= 6]
+        outlines = [np.array(points, float) for points in segmentation if len(points) >= 6]
+        if not all((abs(points) < 10 * max(size)).all() for points in outlines):
+            raise ValueError("a polygon has a corner that is no number, or is far outside")
+        polygons = [points.tolist() for points in outlines]
         if not polygons:
             return np.zeros(size, bool)
         segmentation = coco.merge(coco.frPyObjects(polygons, *size))
@@ -59,6 +62,10 @@ def decode_mask(segmentation: Any, size: tuple[int, int]) -> np.ndarray:
         segmentation = coco.frPyObjects(segmentation, *size)
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # NumPy's, of it
         return coco.decode(segmentation) > 0
+
+
+def _is_crowd(annotation: Mapping[str, Any]) -> bool:
+    return bool(int(annotation.get("iscrowd") or 0))
 
 
 class Coco(Reader):
@@ -101,8 +108,8 @@ class Coco(Reader):
         with understanding(file):
             size = image.shape[1], image.shape[2]
             drawn = [each for each in annotations if each.get("segmentation")]
-            crowds = [each for each in drawn if each.get("iscrowd") and not self.as_dinosaur]
-            things = [each for each in drawn if not each.get("iscrowd")]
+            crowds = [each for each in drawn if _is_crowd(each) and not self.as_dinosaur]
+            things = [each for each in drawn if not _is_crowd(each)]
             labels = np.zeros(size, np.int64)
             for each in crowds:
                 labels[decode_mask(each["segmentation"], size)] = VOID
@@ -111,7 +118,9 @@ class Coco(Reader):
                 labels[masks[number]] = number + 1
             if self.as_dinosaur and masks:
                 labels[np.sum(masks, 0) > 1] = VOID
-            kinds = torch.tensor([each.get("category_id", 0) for each in things], dtype=torch.long)
+            kinds = torch.tensor(
+                [int(each.get("category_id") or 0) for each in things], dtype=torch.long
+            )
         properties = {"present": torch.ones(len(things), dtype=torch.bool), "category": kinds}
         return Sample(image, torch.from_numpy(labels), properties=properties)
 
