@@ -327,7 +327,7 @@ def track(
                     overlay_video(overlays, film.path, folder.stamp(film.path)),
                 )
             click.echo(
-                f"{film.path}: {len(files)} frames, {len(seen)} objects -> {place}{by(chosen)}"
+                f"{film.path}: {counted(len(files), 'frame')}, {counted(len(seen), 'object')} -> {place}{by(chosen)}"
             )
     if failures:
         raise SystemExit(1)
