@@ -23,6 +23,16 @@ def test_help_and_models_load_no_torch():
     assert "slotaug-clevr" in output and "slotaug-tetrominoes" in output
 
 
+def test_editing_imports_no_library_that_it_does_not_use(tmp_path):
+    script = (
+        "import sys; from ocl_nb.cli.commands import main;"
+        "main(sys.argv[1:], standalone_mode=False);"
+        "assert not {'matplotlib', 'sklearn', 'ipywidgets', 'huggingface_hub'} & {*sys.modules}"
+    )
+    arguments = "edit", PICTURE, "--at", "127,129", "--hue", "90", "-o", tmp_path / "out.png"
+    subprocess.run([sys.executable, "-c", script, *arguments], check=True, cwd=ROOT)
+
+
 def test_training_needs_no_notebook_library(tmp_path):
     script = (
         "import sys; sys.modules.update(nbdev=None, ipywidgets=None, IPython=None);"

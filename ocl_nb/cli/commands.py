@@ -326,9 +326,8 @@ def track(
                     place / "overlay.mp4",
                     overlay_video(overlays, film.path, folder.stamp(film.path)),
                 )
-            click.echo(
-                f"{film.path}: {counted(len(files), 'frame')}, {counted(len(seen), 'object')} -> {place}{by(chosen)}"
-            )
+            found = f"{counted(len(files), 'frame')}, {counted(len(seen), 'object')}"
+            click.echo(f"{film.path}: {found} -> {place}{by(chosen)}")
     if failures:
         raise SystemExit(1)
 

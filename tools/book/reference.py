@@ -18,6 +18,7 @@ ANSWERS = [
     "editing.painters.Sprite",
     "editing.editor.Editor",
     "psg.scene_graph.SceneGraph",
+    "psg.extensions.tree_graph.RegionTree",
 ]
 
 

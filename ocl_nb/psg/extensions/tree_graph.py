@@ -14,9 +14,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import skimage
+import skimage.data
 import torch
 import torch.nn.functional as F
-from skimage.segmentation import felzenszwalb
 from torch import Tensor
 
 from ...backbones.dinov2 import Patches
@@ -37,7 +38,9 @@ def _around(maps: Tensor) -> list[Tensor]:
 
 def superpixel_means(masks: Tensor, rgb: Tensor) -> Tensor:
     """`masks` (K, H, W), with each pixel replaced by the mean over its superpixel."""
-    segments = torch.from_numpy(felzenszwalb(rgb.permute(1, 2, 0).numpy(), 80, 0.3, 4)).long()
+    segments = torch.from_numpy(
+        skimage.segmentation.felzenszwalb(rgb.permute(1, 2, 0).numpy(), 80, 0.3, 4)
+    ).long()
     areas = segments.flatten().bincount()
     sums = masks.new_zeros(len(masks), len(areas)).index_add_(
         1, segments.flatten(), masks.flatten(1)
