@@ -2760,6 +2760,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                      'ocl_nb/zoo/photo_scenes.py'),
                                          'ocl_nb.zoo.photo_scenes.Picks._chain_within': ( 'zoo/photo_scenes.html#picks._chain_within',
                                                                                           'ocl_nb/zoo/photo_scenes.py'),
+                                         'ocl_nb.zoo.photo_scenes.Picks._mask': ( 'zoo/photo_scenes.html#picks._mask',
+                                                                                  'ocl_nb/zoo/photo_scenes.py'),
                                          'ocl_nb.zoo.photo_scenes.Picks.source': ( 'zoo/photo_scenes.html#picks.source',
                                                                                    'ocl_nb/zoo/photo_scenes.py'),
                                          'ocl_nb.zoo.photo_scenes.RegionPainter': ( 'zoo/photo_scenes.html#regionpainter',

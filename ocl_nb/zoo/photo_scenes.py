@@ -123,7 +123,7 @@ class Picks:
     tree: RegionTree  # with the model's own objects
     labels: Tensor  # the model's own, at the size of `tree.rgb`
     cut: float
-    picked: Mapping[int, int] = field(default_factory=dict)
+    picked: Mapping[int, tuple[int, Point]] = field(default_factory=dict)  # a node, and the click
 
     def __call__(self, label: int, point: Point, steps: int) -> Source:
         chain, hierarchy = self.tree.wholes_at(point), self.tree.hierarchy
@@ -134,15 +134,15 @@ class Picks:
         )
         node = chain[step_along(hierarchy.members[chain].sum(1).tolist(), start, steps)]
         picked = {k: v for k, v in self.picked.items() if k != label}
-        return replace(self, picked=picked if node == own else picked | {label: node}).source()
+        return replace(
+            self, picked=picked if node == own else picked | {label: (node, point)}
+        ).source()
 
     def source(self) -> Source:
-        labels, ids = self.labels.clone(), {**self.tree.ids, **self.picked}
-        for label, node in self.picked.items():
-            share = self.tree.refined(self.tree.hierarchy.members[[node]])[0]
-            labels.masked_fill_(labels == label, 0).masked_fill_(
-                share >= min(0.5, 0.8 * float(share.max())), label
-            )
+        labels, ids = self.labels.clone(), dict(self.tree.ids)
+        for label, (node, point) in self.picked.items():
+            labels.masked_fill_(labels == label, 0).masked_fill_(self._mask(node, point), label)
+            ids[label] = node
         tree = replace(self.tree, ids={k: ids[k] for k in labels.unique().tolist() if k})
         return photo_source(
             self.picture,
@@ -155,6 +155,15 @@ class Picks:
             ),
             regroup=self,
         )
+
+    def _mask(self, node: int, point: Point) -> Tensor:
+        """A small node's mask is faint once refined, so the threshold falls to what holds the click."""
+        share = self.tree.refined(self.tree.hierarchy.members[[node]])[0]
+        zoom = len(share) / self.tree.size[0]
+        x, y = (int((each + 0.5) * zoom) for each in point)
+        clicked = torch.zeros_like(share, dtype=torch.bool)
+        clicked[max(0, y - 1) : y + 2, max(0, x - 1) : x + 2] = True
+        return clicked | (share >= min(0.5, max(0.1, 0.8 * float((share * clicked).max()))))
 
     def _chain_within(self, node: int, point: Point) -> list[int]:
         grid, members = self.tree.hierarchy.patches.grid, self.tree.hierarchy.members
