@@ -157,7 +157,7 @@ class Picks:
         )
 
     def _mask(self, node: int, point: Point) -> Tensor:
-        """A small node's mask is faint once refined, so the threshold falls to what holds the click."""
+        """A small node's refined mask is faint, so the threshold falls to hold the click."""
         share = self.tree.refined(self.tree.hierarchy.members[[node]])[0]
         zoom = len(share) / self.tree.size[0]
         x, y = (int((each + 0.5) * zoom) for each in point)
