@@ -10,6 +10,7 @@ import time
 import nbformat
 import numpy as np
 import pytest
+import skimage.data
 from conftest import PICTURE
 from PIL import Image
 from playwright.sync_api import expect
@@ -216,4 +217,28 @@ def test_gestures_a_double_click_and_the_slotmanip_switch(browser, lab, scene, t
     user.press("Undo")
     page.locator(".jp-OutputArea").get_by_role("button", name="Remove").dblclick()
     assert alike(user.saved(), scene.remove(sphere).render())
+    user.leave()
+
+
+def test_an_uploaded_photograph_is_picked_grown_and_dragged(browser, lab, tmp_path):
+    user, face = Driver(browser, lab, None, PICTURE), (225, 125)
+    Image.fromarray(skimage.data.astronaut()).save(path := tmp_path / "astronaut.png")
+    with user.page.expect_file_chooser() as chooser:
+        user.press("Upload a picture")
+    chooser.value.set_files(path)
+    expect(user.page.get_by_text("Parsed by psgnet-photo.")).to_be_visible(timeout=120_000)
+    expect(user.page.get_by_label("shape", exact=True)).to_be_hidden()
+    user.size = 512, 512
+    user.point_at(*face)
+    user.page.mouse.down()
+    user.page.mouse.up()
+    user.page.locator(".widget-slider", has_text="whole").locator(".noUi-handle").press(
+        "ArrowRight"
+    )
+    user.reads("whole", 1)
+    user.drag(face, (60, 0))
+    saved = user.saved()
+    user.page.screenshot(path=tmp_path / "photograph.png")
+    moved = np.asarray(saved, int)[330:400, 180:260] - skimage.data.astronaut()[330:400, 120:200]
+    assert np.quantile(np.abs(moved), 0.9) < 8  # the suit and its badge came along with the face
     user.leave()

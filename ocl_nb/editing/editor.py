@@ -338,6 +338,8 @@ class Editor:
                 total.removed or (not thing and name in ("shape", "material"))
             )
         abilities = self.scene.original.abilities
+        for name in {"shape", "material"} & self.sliders.keys():
+            self.sliders[name].layout.display = None if name in abilities.styles else "none"
         self.switch.value = self.scene.uses_slotmanip
         self.pick.value = self._steps.get((self.scene.original, self.chosen), 0)
         self.switch.layout.display = None if abilities.manipulate else "none"

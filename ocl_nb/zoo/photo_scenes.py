@@ -6,7 +6,7 @@
 __all__ = ['RegionPainter', 'small_copy', 'photo_source', 'scene_of_source', 'backdrop_of', 'objects_of', 'step_along', 'Picks',
            'carried_labels', 'continued_tracks', 'TreeAdapter', 'FeatureSlotAdapter']
 
-# %% ../../nbs/zoo/13_photo_scenes.ipynb #6eb3f521
+# %% ../../nbs/zoo/13_photo_scenes.ipynb #61a5c033
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -16,6 +16,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from PIL import Image
+from scipy import ndimage
 from torch import Tensor
 
 from ..backbones.dinov2 import Patches
@@ -163,7 +164,9 @@ class Picks:
         x, y = (int((each + 0.5) * zoom) for each in point)
         clicked = torch.zeros_like(share, dtype=torch.bool)
         clicked[max(0, y - 1) : y + 2, max(0, x - 1) : x + 2] = True
-        return clicked | (share >= min(0.5, max(0.1, 0.8 * float((share * clicked).max()))))
+        mask = clicked | (share >= min(0.5, max(0.1, 0.8 * float((share * clicked).max()))))
+        enclosed = torch.from_numpy(ndimage.binary_fill_holes(mask.numpy()))
+        return mask | (enclosed & (self.labels > 0))  # a badge goes with its suit
 
     def _chain_within(self, node: int, point: Point) -> list[int]:
         grid, members = self.tree.hierarchy.patches.grid, self.tree.hierarchy.members
