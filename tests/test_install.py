@@ -91,7 +91,8 @@ def test_the_documented_examples_run_from_a_wheel(tmp_path):
     home = tmp_path / "home"
     shutil.copytree(PICTURE.parent, home / "data" / "clevr")
     shutil.copytree(PICTURE.parent, home / "my_pictures", ignore=shutil.ignore_patterns("*.json"))
-    Image.fromarray(skimage.data.coffee()).save(home / "holiday.jpg")
+    (home / "my_photos").mkdir()
+    Image.fromarray(skimage.data.coffee()).save(home / "my_photos" / "holiday.jpg")
     (home / "my_frames").mkdir()
     for time, frame in enumerate(generate("playroom-clips", 1)[0].image):
         to_image(frame).save(home / "my_frames" / f"{time}.png")
