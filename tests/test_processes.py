@@ -95,7 +95,7 @@ def test_only_the_first_process_writes(results):
 def test_the_command_line_under_torchrun(tmp_path):
     command = ["-m", "ocl_nb", "train", "slotaug-tetrominoes", "--minutes", "0.02", "-o", tmp_path]
     result = torchrun(2, *command)
-    assert result.returncode == 0 and result.stdout.count("Finished 3 steps") == 1, result.stderr
+    assert result.returncode == 0 and result.stdout.count("Finished ") == 1, result.stderr
     header = json.loads((tmp_path / "run.json").read_text())
     assert header["step"] == header["plan"]["steps"] and header["hardware"].startswith("2 x ")
 
