@@ -12,7 +12,7 @@ from torch import Tensor
 
 # %% ../../nbs/core/06_matching.ipynb #45c2bc4e
 def match(cost: Tensor) -> Tensor:
-    """The column given to each row of `cost` (..., R, C), or -1 where the columns ran out."""
+    """The column assigned to each row of `cost` (..., R, C), or -1 for an unmatched row."""
     tables = cost.double().reshape(cost.shape[:-2].numel(), *cost.shape[-2:]).numpy(force=True)
     chosen = torch.full(tables.shape[:2], -1)
     for table, row in zip(tables, chosen.numpy(), strict=True):
