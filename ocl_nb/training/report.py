@@ -47,7 +47,7 @@ def draw_history(header: Header) -> Image.Image:
 
 
 def draw_examples(model: Model, samples: Samples, count: int = 6) -> Image.Image:
-    """Three rows: pictures, the objects found, and the model's drawings."""
+    """Three rows: pictures, the objects found, and the model's reconstructions."""
     with any_picture(model):
         scenes = [model.parse(Sample(samples[i].image)) for i in range(min(count, len(samples)))]
     rows = [scene.picture for scene in scenes], [scene.labels for scene in scenes]
@@ -119,6 +119,6 @@ def outcome(header: Header, validation: Samples) -> str:
         shown = f"no masks to score; MSE {last['mse']:.2g}, against {flat:.2g} for a flat colour"
         learned = last["mse"] < flat / 2
     else:
-        return f"{steps} Validation has no masks and no drawings to score."
+        return f"{steps} Validation has no masks and no reconstructions to score."
     advice = "" if learned else " It has not learned to find these objects yet; train for longer."
     return f"{steps} On {counted(last['pictures'], 'validation picture')}: {shown}.{advice}"

@@ -39,7 +39,7 @@ def train_add_on(
 ) -> None:
     """Train `network` in place, and save it to `path`. The run's folder lies beside that.
 
-    It is saved in half precision, and rounded alike, so that what is scored is what is kept.
+    The file is in half precision, and `network` is rounded too, so that its scores match the file.
     """
     request = {"add_on": path.stem, "plan": asdict(plan)}
     with torch.enable_grad():

@@ -35,11 +35,11 @@ def describe(card: dict[str, Any]) -> str:
         ]
     lines += [card["terms"]] if "terms" in card else []
     if card["restyler"]:
-        lines.append("shape, material: a supervised add-on, by `ocl-nb reproduce restyling`")
+        lines.append("restyler add-on: trained with labels, by `ocl-nb reproduce restyling`")
     if card["composer"]:
-        lines.append("chains of edits: an add-on with no labels, by `ocl-nb reproduce composing`")
+        lines.append("composer add-on: trained without labels, by `ocl-nb reproduce composing`")
     if card["completer"]:
-        lines.append("hidden parts: an add-on with no labels, by `ocl-nb reproduce completion`")
+        lines.append("completer add-on: trained without labels, by `ocl-nb reproduce completion`")
     for data, scores in card["scores"].items():
         values = [
             f"{k} {v:.1e}" if k == "mse" else f"{k} {v:.3f}"

@@ -114,7 +114,7 @@ class GraphPainter:
         return Layer(box, edit.recolour(rgb[0]), alpha, self.depth(label, edit, centre))
 
     def depth(self, label: int, edit: Edit, centre: Point) -> float:
-        """On the log scale that nodes use, and nearer by as much as `transform` would make it."""
+        """The node's depth on its log scale, changed by the move as `transform` would change it."""
         unedited = 4 * math.log(distance(self.nodes)[0, self._node(label)])
         return unedited - edit.move[1] / unit_length(*self.frame.size)
 
@@ -167,7 +167,7 @@ class GraphAdapter:
         for number, pixels in enumerate(frames):
             graph = self._graph_of(model, pixels)
             if number == 0 and familiarity(model, pixels, graph_summary(graph)).excess > DOUBT:
-                warnings.warn(NOTICE.format("its tracks mean little"), UnfamiliarPicture, 3)
+                warnings.warn(NOTICE.format("its tracks are unreliable"), UnfamiliarPicture, 3)
             top, identities = graph.top, tracker(graph.to("cpu")).to(model.device)
             # The tracker may have split a node, so the top level is made again from its answer.
             keys, parents = identities.where(identities > 0, -top.parents[0]).unique(

@@ -59,13 +59,15 @@ def training_data(
     device: torch.device,
     size: tuple[int, int] | None = None,
 ) -> tuple[Sample | Stored, list[Sample]]:
-    """The training and validation pictures. What identifies them is added to `request`."""
+    """The training and validation pictures. Adds their number and origin to `request`."""
     source, size = request["data"], size or recipe.size or GENERATORS[recipe.data].size
     pictures: Sample | Stored
     if isinstance(reader, Reader):
         split = request["split"] = "train" if "train" in reader.splits else None
         if reader.splits and not split:
-            raise InputError(f"{source} has only held-out pictures; name their folder to use them.")
+            raise InputError(
+                f"{source} has only held-out pictures; to train on them, give their own folder."
+            )
         frames, most = 4 if recipe.data.endswith("-clips") else None, request["max_objects"]
         found = describe_data(select(reader, None, split), split)
         pictures, watched = own_pictures(reader, size, recipe.maps, split, frames, most)
@@ -98,12 +100,12 @@ def _is_registered(model: Model) -> bool:
 
 
 def checked(model: Any) -> Model:
-    """`model`, ready to be trained, or the reason why it cannot be."""
+    """Return `model` ready to be trained, or raise an `InputError` that says why it cannot be."""
     adapt(model).add_ons.clear()  # they fit only the weights that they were trained on
     if model.settings is not None and not is_dataclass(model.settings):
         raise InputError("A model's `settings` must be a dataclass of JSON values, or None.")
     if model.architecture in ARCHITECTURES and not _is_registered(model):
-        raise InputError(f"The architecture's name {model.architecture!r} is another class's.")
+        raise InputError(f"The architecture name {model.architecture!r} belongs to another class.")
     if not any(model.parameter_groups()):
         raise InputError(f"{type(model).__name__} has no parameters to train.")
     return model

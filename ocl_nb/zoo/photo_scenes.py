@@ -68,7 +68,7 @@ def small_copy(picture: Tensor) -> Tensor:
 def photo_source(
     picture: Tensor, rgb: Tensor, labels: Tensor, graph: Any = None, **more: Any
 ) -> Source:
-    """From `labels` at the size of `rgb`, the small copy of `picture`."""
+    """The `Source` of `picture`, from its small copy `rgb` and `labels` of that size."""
     painter = RegionPainter(rgb, labels, Box.of(picture))
     abilities = Abilities(resolution=REFINED_SIDE, at_size=painter.at_size, photograph=True, **more)
     return Source(picture, enlarge_labels(labels.int(), picture), painter, abilities, graph)
@@ -108,7 +108,7 @@ def objects_of(tree: Hierarchy, settings: TreeSettings) -> list[int]:
 
 
 def step_along(areas: Sequence[int], start: int, steps: int) -> int:
-    """The place in a chain of rising `areas` that is so many `steps` from `start`."""
+    """The index that lies `steps` steps from `start`, in a chain of increasing `areas`."""
     for _ in range(min(abs(steps), len(areas))):
         larger = [i for i, area in enumerate(areas) if area >= 1.25 * areas[start]]
         smaller = [i for i, area in enumerate(areas) if 1.25 * area <= areas[start]]
@@ -158,7 +158,7 @@ class Picks:
         )
 
     def _mask(self, node: int, point: Point) -> Tensor:
-        """A small node's refined mask is faint, so the threshold falls to hold the click."""
+        """A small node's refined mask is faint, so lower the threshold to include the click."""
         share = self.tree.refined(self.tree.hierarchy.members[[node]])[0]
         zoom = len(share) / self.tree.size[0]
         x, y = (int((each + 0.5) * zoom) for each in point)
@@ -166,7 +166,7 @@ class Picks:
         clicked[max(0, y - 1) : y + 2, max(0, x - 1) : x + 2] = True
         mask = clicked | (share >= min(0.5, max(0.1, 0.8 * float((share * clicked).max()))))
         enclosed = torch.from_numpy(ndimage.binary_fill_holes(mask.numpy()))
-        return mask | (enclosed & (self.labels > 0))  # a badge goes with its suit
+        return mask | (enclosed & (self.labels > 0))  # include the objects that it encloses
 
     def _chain_within(self, node: int, point: Point) -> list[int]:
         grid, members = self.tree.hierarchy.patches.grid, self.tree.hierarchy.members
@@ -236,7 +236,7 @@ class TreeAdapter:
         self, model: TreeNet, pixels: Tensor, tree: Hierarchy, ids: dict[int, int]
     ) -> tuple[Scene, np.ndarray]:
         """The scene whose objects are the nodes `ids`, and the label (N,) of each patch."""
-        if (pixels.amax((1, 2)) == pixels.amin((1, 2))).all():  # DINOv2 sees things in a blank
+        if (pixels.amax((1, 2)) == pixels.amin((1, 2))).all():  # a blank picture has no objects
             ids = {}
         labels = np.zeros(len(tree.joins) + 1, np.int64)
         for label in sorted(ids, key=lambda label: -tree.members[ids[label]].sum()):

@@ -122,10 +122,19 @@ def evaluate(
     per_picture: str | os.PathLike | None = None,
     interval: bool = False,
 ) -> dict[str, float]:
-    """Score a model, or the seeds of one, on samples or on anything that `datasets.open` takes.
+    """Score a model on a data set, and return each score's mean over the pictures, by name.
 
-    `per_picture` names a new CSV file for the scores of each picture. `interval` adds `NAME_low`
-    and `NAME_high`, a 95% bootstrap interval over the pictures.
+    - `model`: a `Model`, a shipped name, a run folder or a weights file. For a list of these, or a
+      folder of seeds, each score is the mean over them, and `NAME_sd` is its standard deviation.
+    - `data`: samples, or a folder, a file or a generator's name, as for `datasets.open`.
+    - `protocol`: the rules of scoring: "standard", or a paper's ("slotaug", "psgnet" or
+      "dinosaur"). "davis" and "davis-overlap" score tracking in a folder of films.
+    - `count`: score only the first `count` pictures.
+    - `split`: "train", "validation", "test" or "all". The default is the held-out split, if any.
+    - `crop`: score the data set's standard crop of each picture.
+    - `max_objects`: leave out the scenes with more objects than this.
+    - `per_picture`: the path of a new CSV file, for the scores of each picture.
+    - `interval`: add `NAME_low` and `NAME_high`, a 95% bootstrap interval over the pictures.
     """
     if protocol not in FILM_PROTOCOLS:
         rules_of(protocol)
@@ -170,7 +179,7 @@ def over_seeds(runs: Sequence[Mapping[str, float]]) -> dict[str, float]:
 
 
 def as_text(scores: Mapping[str, float]) -> dict[str, str]:
-    """Each figure in words, as "mean ± sd" if there are several seeds."""
+    """Each score as text, as "mean ± sd" if there are several seeds."""
     shown = {}
     for name in (name for name in scores if not name.endswith(("_sd", "_low", "_high"))):
         spec = "d" if name in ("pictures", "seeds") else ".2e" if name == "mse" else ".3f"
@@ -184,7 +193,11 @@ def as_text(scores: Mapping[str, float]) -> dict[str, str]:
 def compare(
     models: Mapping[str, Models], data: Samples | str | os.PathLike, **options: Any
 ) -> Table:
-    """A table of `evaluate`'s scores, with a row for each of the named `models`."""
+    """Score several models on the same `data`, and return a table with a row for each.
+
+    `models` maps each row's name to anything that `evaluate` takes as a model. `data` and `options`
+    are passed on to `evaluate`.
+    """
     scores = {name: evaluate(each, data, **options) for name, each in models.items()}
     return Table.of([{"model": name} | as_text(row) for name, row in scores.items()])
 
@@ -210,7 +223,7 @@ def _as_dinosaur(samples: Any) -> Samples:
 
 
 def _score_quietly(model: Any, samples: Samples, protocol: str) -> dict[int, dict[str, float]]:
-    """With the model in evaluation mode, and then back in the mode that it had."""
+    """Score with the model in evaluation mode, and then restore the mode that it had."""
     with ExitStack() as undo:
         if isinstance(model, torch.nn.Module):
             undo.callback(model.train, model.training)

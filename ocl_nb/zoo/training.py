@@ -51,11 +51,23 @@ def train(
     seeds: int | Sequence[int] | None = None,
     like: str | None = None,
 ) -> Any:
-    """Train a recipe or a model of your own, keeping the run in the folder `out`.
+    """Train a model and return it. Making the same call again resumes the run.
 
-    `data` is anything that `datasets.open` takes, less the scenes with over `max_objects`. `init`
-    names shipped weights or a run to start from. `settings` changes the model's or the plan's.
-    Returns the model; or with `seeds` (a count or a list) one for each, from `out`/seed-N.
+    - `recipe`: a recipe's name such as "slotaug-clevr", a `Model` of your own, or a function that
+      builds one.
+    - `out`: the folder for the run's checkpoint and curves.
+    - `data`: a folder, a file or a generator's name, as for `datasets.open`. The default is the
+      recipe's generated scenes.
+    - `minutes` or `steps`: how long to train. The default is the recipe's whole plan.
+    - `seed`: the random seed.
+    - `device`: such as "cpu" or "cuda". The default is a GPU if there is one.
+    - `init`: a shipped name or a run folder, whose weights training starts from.
+    - `settings`: changes to the recipe's network or plan, such as `{"batch_size": 8}`. For a model
+      of your own, only the plan can be changed.
+    - `max_objects`: leave out the scenes with more objects than this. It is for data in files.
+    - `seeds`: a list of seeds, or how many to run, counting from `seed`. Seed N is trained in
+      `out`/seed-N, and a list of models is returned.
+    - `like`: for a model of your own, the recipe whose plan and picture size to use.
     """
     source = data and (str(Path(data).resolve()) if Path(data).exists() else str(data))
     start = None if init is None else str(init if init in cards() else Path(init).resolve())
@@ -67,7 +79,7 @@ def train(
         return _train_one(recipe, Path(out), request, place, like)[0]
     numbers = range(seed, seed + seeds) if isinstance(seeds, int) else list(dict.fromkeys(seeds))
     if not 1 <= len(numbers) <= 100 or Path(out, CHECKPOINT).exists():
-        raise InputError("seeds must be 1 to 100 of them, and `out` must not be a single run.")
+        raise InputError("seeds must give 1 to 100 seeds, and `out` must not hold a single run.")
     each = remaker(recipe) if isinstance(recipe, Model) else recipe
     runs = [
         _train_one(each, Path(out, f"seed-{n}"), request | {"seed": n}, place, like)
