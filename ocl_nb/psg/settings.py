@@ -29,7 +29,7 @@ def has_p4(settings: "PSGSettings") -> bool:
 
 @dataclass(frozen=True)
 class PSGSettings:
-    kinds: ClassVar[tuple[str, ...]] = ("P2", "P4")  # of affinity, above P1
+    kinds: ClassVar[tuple[str, ...]] = ("P2", "P4")  # the affinities that `levels` may name
 
     size: int = setting(256, 8, 512)  # pictures are seen at about size x size pixels
     levels: tuple[tuple[str, str, str], ...] = setting((P2_LEVEL,))
@@ -44,7 +44,7 @@ class PSGSettings:
     p1_radius: int = setting(3, 1, 5)
     p1_rounds: int = setting(10, 1, 50)
     caps: tuple[int, int] = setting((512, 64), 1, 2048)  # the most nodes at level 1, and above
-    smallest: tuple[int, int] = setting((1, 1), 1, 65_536)  # the fewest pixels in a node, likewise
+    smallest: tuple[int, int] = setting((1, 1), 1, 65_536)  # fewest pixels per node, as for `caps`
     p2_attributes: dict[str, float] = setting(
         dict.fromkeys(ATTRIBUTES[:6], 1), 0, 1000, choices=ATTRIBUTES, when=has_p2
     )
@@ -56,7 +56,7 @@ class PSGSettings:
     )
     p3_candidates: int = setting(512, 1, 1024, when=has_p4, training=True)
     p3_cut: float = setting(2.5, 1e-3, 1000, when=has_p4, training=True)
-    frames: int = setting(4, 1, 4, when=has_p4, training=True)  # parsed from each training clip
+    frames: int = setting(4, 1, 4, when=has_p4, training=True)  # frames used from each clip
     # Vectorization and rendering
     boundaries: bool = True
     quadrants: bool = True
@@ -78,6 +78,7 @@ class PSGSettings:
             raise InputError(f"P3 reads the level {self.p3_source!r}, which is not built.")
 
     def has(self, kind: str) -> bool:
+        """Whether any level uses the affinity `kind`."""
         return any(kind == affinity for _, _, affinity in self.levels)
 
 

@@ -48,9 +48,9 @@ class FastSettings(SlotSettings):
     stride: int = setting(4, 1, 4)  # of the encoder: 1, 2 or 4
     blocks: int = setting(3, 0, 24)
     pretrained: bool = False  # True: the encoder also has the frozen DINOv2's features
-    seed_radius: float = setting(0.35, 0.01, 10)
+    seed_radius: float = setting(0.35, 0.01, 10)  # how far a seed suppresses similar features
     seed_by: str = setting("features", choices=("features", "colour"))
-    nearest: float = setting(0.375, 0.01, 1)  # the share of the points that each slot draws
+    nearest: float = setting(0.375, 0.01, 1)  # the share of the points that a slot decodes
     pixels: int = setting(768, 8, 65_536, training=True)  # sampled from each of the two pictures
     blend_cost: float = setting(0.0, 0, 100, training=True)  # the penalty on mixing unlike colours
     grain: float = setting(0.02, 0, 1, training=True)  # the most noise on the encoder's input
@@ -121,7 +121,7 @@ class FastSlotAug(SlotAug):
         return images + self.settings.grain * strength * noise_like(images)
 
     def composing(self) -> Self:
-        """A copy with its composer in SlotManip's place, so that chains of edits add up."""
+        """A copy with the composer in SlotManip's place, so that chains of edits compose."""
         if "composer" not in self.add_ons:
             raise InputError("These weights come with no composer; slotaug-clevr has one.")
         twin = copy.deepcopy(self)
