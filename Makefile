@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PORT ?= 8000
 TORCH := 2.13.0
 READY := .venv/.ready
 
@@ -8,7 +9,7 @@ test check refresh: export OCL_NB_CACHE := $(CURDIR)/.venv/cache
 # They also train, each time from nothing, and leave the user's own runs alone.
 test check refresh: export OCL_NB_RUNS := $(CURDIR)/.venv/runs
 
-.PHONY: demo lab test check export refresh site
+.PHONY: demo lab test check export refresh site serve
 
 demo: $(READY)  ## take a picture apart, and edit one of its objects
 	$(BIN)/python -m ocl_nb.cli.demo data/clevr/000.png demo/demo.png
@@ -42,6 +43,12 @@ refresh: export  ## run the notebooks (all, or NBS="...") and store their output
 
 site: $(READY)  ## build the site in _docs/ (all of it, or NBS="...") from the stored outputs
 	$(BIN)/python tools/build_site.py $(NBS)
+
+serve: _docs/index.html  ## serve the site at http://127.0.0.1:8000, to this machine only
+	$(PYTHON) -m http.server $(PORT) --bind 127.0.0.1 --directory _docs
+
+_docs/index.html:
+	$(MAKE) site
 
 # On Linux, plain torch brings gigabytes of CUDA. With no GPU, take the CPU build: from pip's own
 # sources if they have it, and otherwise from PyTorch's index.

@@ -11,6 +11,7 @@ format:
       dark: [cosmo, theme.scss, dark.scss]
     respect-user-color-scheme: true
     css: maths.css
+    include-after-body: fit.html
     filters: [polish.lua]
     html-math-method: mathml
     highlight-style: a11y
@@ -28,11 +29,14 @@ website:
     collapse-level: 1
     contents:
       - index.ipynb
-      - papers.ipynb
-      - section: SlotAug
-        contents: [slots/*.ipynb, { section: Our own network, contents: [slots/fast/*.ipynb] }]
-      - section: PSGNet
-        contents: [psg/*.ipynb, { section: Our extensions, contents: [psg/extensions/*.ipynb] }]
+      - { section: Start here, contents: [learn/*.ipynb, papers.ipynb] }
+      - section: Learn SlotAug
+        contents: ["slots/[01]*.ipynb", { section: Our extensions, contents: [slots/fast/*.ipynb] }]
+      - section: Learn PSGNet
+        contents:
+          - psg/[01]*.ipynb
+          - { section: Using a graph, contents: [psg/3*.ipynb] }
+          - { section: Our extensions, contents: [psg/extensions/*.ipynb] }
       - section: Reproductions
         contents:
           - experiments/01*.ipynb
@@ -47,6 +51,7 @@ website:
       - { section: Speed, contents: [benchmarks/*.ipynb] }
       - section: Under the hood
         contents:
+          - { section: The two networks, contents: [slots/2*.ipynb, psg/2*.ipynb] }
           - { section: Data, contents: [datasets/*.ipynb] }
           - { section: Generated scenes, contents: [datasets/synthetic/*.ipynb] }
           - { section: Readers, contents: [datasets/readers/*.ipynb] }
@@ -58,5 +63,6 @@ website:
           - { section: Figures and sliders, contents: [viz/*.ipynb] }
           - { section: Core, contents: [core/*.ipynb] }
       - section: Reference
-        contents: [reference/python.md, reference/commands.md, reference/modules.md, changelog.md]
+        contents:
+          [reference/python.md, reference/names.md, reference/commands.md, reference/modules.md, changelog.md]
       - contributing.md

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import programs
 import yaml
-from book import home, reference
+from book import downloads, home, reference, search
 from book.links import NBS, ROOT, page_of, relink
 from book.pages import notebook_page, notebooks, titled
 
@@ -27,9 +27,9 @@ def expand(entries):
             yield entry
 
 
-def stage():
+def stage(reference_pages):
     shutil.rmtree(STAGE, ignore_errors=True)
-    shutil.copytree(NBS / "site", STAGE, ignore=shutil.ignore_patterns("*.md"))
+    shutil.copytree(NBS / "site", STAGE, ignore=shutil.ignore_patterns("*.md", "search.js"))
     config = yaml.safe_load((ROOT / "_quarto.yml").read_text())
     sidebar = config["website"]["sidebar"]
     sidebar["contents"] = list(expand(sidebar["contents"]))
@@ -38,20 +38,23 @@ def stage():
     pages = {page_of(path): notebook_page(path, STAGE) for path in notebooks()}
     for path in (ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md"):
         pages[page_of(path)] = titled(relink(path.read_text(), path))
-    for name, text in (pages | reference.pages() | {"index.md": home.page()}).items():
+    for name, text in (pages | reference_pages | {"index.md": home.page()}).items():
         (STAGE / name).parent.mkdir(exist_ok=True)
         (STAGE / name).write_text(text)
 
 
 def build(names=()):
-    stage()
+    reference_pages, entries = reference.build()
+    stage(reference_pages)
     if not names:
         shutil.rmtree(SITE, ignore_errors=True)
     for page in [page_of(Path(name).resolve()) for name in names] or ["."]:
         programs.run("quarto", "render", page, "--log-level", "warning", cwd=STAGE, check=True)
+    search.install(STAGE / "_site", entries)
     shutil.copytree(STAGE / "_site", SITE, dirs_exist_ok=True)
+    downloads.write(SITE)
 
 
 if __name__ == "__main__":
     build(sys.argv[1:])
-    print(f"Open {SITE / 'index.html'}")
+    print(f"Open {SITE / 'index.html'}, or run `make serve`.")

@@ -1,6 +1,6 @@
 """Run a program that pip cannot install: `programs.py quarto --version`.
 
-The first call fetches them all from conda-forge, into the virtual environment.
+The first call fetches it from conda-forge, into the virtual environment.
 """
 
 import asyncio
@@ -11,23 +11,33 @@ from pathlib import Path
 import rattler
 from rattler.shell import ActivationVariables, Shell, activate
 
-PACKAGES = ["quarto=1.9.38", "actionlint=1.7.12"]
-PREFIX = Path(sys.prefix).resolve() / "programs"
-INSTALLED = PREFIX / "installed.txt"
+PACKAGES = {
+    "programs": ["quarto=1.9.38", "actionlint=1.7.12"],
+    "firefox": ["firefox=157.0", "geckodriver=0.37.1", "gtk3", "alsa-lib"],
+}
 
 
-async def install():
-    print(f"Fetching {' and '.join(PACKAGES)} from conda-forge", flush=True)
+async def install(packages, prefix):
+    print(f"Fetching {', '.join(packages)} from conda-forge", flush=True)
     machine = rattler.VirtualPackage.detect()
-    records = await rattler.solve(["conda-forge"], PACKAGES, virtual_packages=machine)
-    await rattler.install(records, PREFIX, show_progress=False)
-    INSTALLED.write_text(" ".join(PACKAGES))
+    records = await rattler.solve(["conda-forge"], packages, virtual_packages=machine)
+    await rattler.install(records, prefix, show_progress=False)
+
+
+def installed(group):
+    """The folder that holds a group of `PACKAGES`."""
+    prefix = Path(sys.prefix).resolve() / group
+    if (
+        not (note := prefix / "installed.txt").exists()
+        or note.read_text().split() != PACKAGES[group]
+    ):
+        asyncio.run(install(PACKAGES[group], prefix))
+        note.write_text(" ".join(PACKAGES[group]))
+    return prefix
 
 
 def run(*command, **options):
-    if not INSTALLED.exists() or INSTALLED.read_text().split() != PACKAGES:
-        asyncio.run(install())
-    activation = activate(PREFIX, ActivationVariables(), Shell.bash).script
+    activation = activate(installed("programs"), ActivationVariables(), Shell.bash).script
     return subprocess.run(["bash", "-c", f'{activation}\nexec "$@"', "-", *command], **options)
 
 

@@ -49,6 +49,8 @@ def refresh(path):
             return False
     for cell in code:
         cell.metadata, cell.execution_count = {}, None
+        if "#| code-fold: true" in cell.source.splitlines():  # JupyterLab folds it too
+            cell.metadata["jupyter"] = {"source_hidden": True}
         if {"#| hide", "#| output: false"} & set(cell.source.splitlines()):
             cell.outputs = []
         cell.outputs = [output for output in cell.outputs if WIDGET not in output.get("data", {})]

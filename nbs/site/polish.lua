@@ -1,11 +1,23 @@
 -- Small repairs to what pandoc makes of maths and tables.
 
 -- Browsers space a norm's bars as they would a relation, and leave no gap after "log".
+local function mathml(kind, tex)
+  local formula = pandoc.Pandoc(pandoc.Plain(pandoc.Math(kind, tex)))
+  local markup = pandoc.write(formula, "html", { html_math_method = "mathml" })
+  markup = markup:gsub(">∥</mo>", ' lspace="0" rspace="0">‖</mo>')
+  return (markup:gsub("log</mi><mo>", 'log</mi><mo rspace="0.17em">'))
+end
+
+-- MathML does not wrap, so a displayed equation is cut at each wide space into parts that can.
 function Math(formula)
-  if not (formula.text:find("\\|", 1, true) or formula.text:find("\\log", 1, true)) then return end
-  local mathml = pandoc.write(pandoc.Pandoc(pandoc.Plain(formula)), "html", { html_math_method = "mathml" })
-  mathml = mathml:gsub(">∥</mo>", ' lspace="0" rspace="0">‖</mo>')
-  return pandoc.RawInline("html", (mathml:gsub("log</mi><mo>", 'log</mi><mo rspace="0.17em">')))
+  if formula.mathtype == "InlineMath" then
+    return pandoc.RawInline("html", mathml("InlineMath", formula.text))
+  end
+  local parts = pandoc.List()
+  for part in (formula.text .. "\\qquad"):gmatch("(.-)\\qquad") do
+    parts:insert(mathml("DisplayMath", part))
+  end
+  return pandoc.RawInline("html", '<span class="equation">' .. table.concat(parts) .. "</span>")
 end
 
 local in_cells = {

@@ -23,13 +23,8 @@ from ..datasets.catalogue import generate
 from ..editing.scene import Scene
 from ..metrics.evaluation import score_labels
 from ..psg.extensions.affinities import local_edges
-from ocl_nb.psg.propagation import (
-    neighbour_lists,
-    propagate,
-    propagate_pixels,
-    propagate_plainly,
-    shuffled_labels,
-)
+from ..psg.pixel_propagation import neighbour_lists, propagate_pixels, shuffled_labels
+from ..psg.propagation import propagate, propagate_plainly
 from ..psg.similarity import window_distances
 from ..slots.model import PAPER, SlotAug
 from ..zoo.loading import load

@@ -52,6 +52,7 @@ class Generator:
 GENERATORS = {
     "clevr6": Generator(sample_clevr, draw_clevr, (240, 320)),
     "clevr6-square": Generator(lambda n: squared(sample_clevr(n)), draw_clevr, (160, 160)),
+    "clevr6-crop": Generator(lambda n: squared(sample_clevr(n), 192), draw_clevr, (128, 128)),
     "textured": Generator(sample_textured, render, (160, 160)),
     "furniture": Generator(sample_furniture, render, (160, 160)),
     "clevr-varied": Generator(lambda n: vary(sample_clevr(n, (3, 10))), draw_clevr, (240, 320)),

@@ -21,8 +21,8 @@ from ocl_nb.psg.cooccurrence import (
     weighted,
 )
 from .graph import Level, both, group_means
+from .pixel_propagation import shifted
 from .pooling import pool_nodes
-from .propagation import shifted
 
 # %% ../../nbs/psg/10_common_fate.ipynb #99e5c57e
 def mismatch(frame: Tensor, other: Tensor, reach: int) -> Tensor:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PairVAE', 'nearest', 'touching', 'gaps_to', 'to_affinity', 'Cooccurrence', 'weighted', 'attribute_width']
 
-# %% ../../nbs/psg/09_cooccurrence.ipynb #caa14f0a
+# %% ../../nbs/psg/09_cooccurrence.ipynb #eced1c6b
 import math
 from functools import partial
 

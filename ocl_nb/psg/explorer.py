@@ -18,7 +18,7 @@ from .graph import decode
 from .picture_graph import PictureGraph
 from .textures import render_textures
 from ..viz.figures import colourise, overlay, sheet
-from ..viz.widgets import Explorer
+from ..viz.widgets import Explorer, is_static
 
 # %% ../../nbs/psg/32_explorer.ipynb #0c3d0523
 def affinity_map(graph: PictureGraph, level: str, node: int) -> Tensor:
@@ -103,7 +103,7 @@ def explore_graph(graph: PictureGraph, most: int | None = None) -> Explorer:
         alt="One node of a scene graph: its children, affinities, colour, depth and normals",
         level=list(graph.levels),
         node=numbers(graph.top),
-        turn=range(-60, 61, 30),
+        turn=(-30, 30) if is_static() else range(-60, 61, 30),  # a page stores every view
     )
 
     def offer_nodes(change: dict[str, str]) -> None:

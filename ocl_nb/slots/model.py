@@ -95,19 +95,26 @@ class SlotAug(Model):
     def loss(self, batch: Sample, progress: Tensor) -> dict[str, Tensor]:
         s, images = self.settings, batch.rgb
         instructions = sample_instructions(len(images), self.ranges, images.device)
-        reference = augment(images, identity_like(instructions), s.view, s.side)
-        augmented = augment(images, instructions, s.view, s.side)
-
-        binding = self.attend(self.encode(reference, (1.0, 1.0)), self.noise(len(images)))
+        reference = self.views(images, identity_like(instructions))
+        binding = self.bind_views(reference)
         losses = {"reference": self.view_error(binding, reference)}
         if not s.augment:
             return {"loss": losses["reference"], **losses}
 
         each = calibrate(instructions, binding.positions.detach())  # (B, K, 6)
-        edited, cycle = round_trip(self.manipulate, binding.slots, each, self.aim)
+        edited, losses["cycle"] = round_trip(self.manipulate, binding.slots, each, self.aim)
+        augmented = self.views(images, instructions)
         losses["augmented"] = self.view_error(replace(binding, slots=edited), augmented)
-        total = self.cycle_weight * cycle + losses["reference"] + losses["augmented"]
-        return {"loss": total, "cycle": cycle, **losses}
+        total = self.cycle_weight * losses["cycle"] + losses["reference"] + losses["augmented"]
+        return {"loss": total, **losses}
+
+    def views(self, images: Tensor, instructions: Tensor) -> Tensor:
+        """The square views (B, 3, S, S) of `images`, after `instructions` (B, 6)."""
+        return augment(images, instructions, self.settings.view, self.settings.side)
+
+    def bind_views(self, views: Tensor) -> Binding:
+        """The slots of square `views`, from a new random start, as in training."""
+        return self.attend(self.encode(views, (1.0, 1.0)), self.noise(len(views)))
 
     def encode(self, images: Tensor, extent: Extent | None = None) -> Features:
         """Resize `images` (B, 3, H, W) to the scale that the network knows, and encode them."""
@@ -124,9 +131,12 @@ class SlotAug(Model):
 
     def view_error(self, binding: Binding, views: Tensor) -> Tensor:
         """The mean squared error between the decoded slots and square `views` (B, 3, S, S)."""
-        points = model_grid(views.shape[2], views.shape[3], views.device).expand(len(views), -1, -1)
-        colours, _ = self.decode(binding, points, (1.0, 1.0)).mix()
-        return F.mse_loss(colours, views.flatten(2).mT)
+        if isinstance(self.decoder, BroadcastDecoder) and self.decoder.side == views.shape[2]:
+            drawn = self.decoder(binding.slots)  # its own pixels are the view's
+        else:
+            points = model_grid(views.shape[2], views.shape[3], views.device)
+            drawn = self.decode(binding, points.expand(len(views), -1, -1), (1.0, 1.0))
+        return F.mse_loss(drawn.mix()[0], views.flatten(2).mT)
 
     def bind(self, images: Tensor) -> Binding:
         """The slots of `images` (B, 3, H, W) in [0, 1]. A picture always gives the same slots."""

@@ -36,6 +36,7 @@ class Plan:
     compile: bool = False
     cuda_graph: bool = False  # used only on a GPU
     seed: int = 0
+    muon_side: int = setting(32, 2, 1024)  # the fewest rows and columns of a matrix that Muon takes
 
     def __post_init__(self) -> None:
         require_choices(self, schedule=("linear", "halving"))
@@ -62,7 +63,7 @@ def orthogonalise(matrices: Tensor) -> Tensor:
 
 # %% ../../nbs/training/01_plan.ipynb #7fe22bec
 class Optimiser:
-    """Clips each group's gradient, then steps. Muon takes the matrices with both sides >= 32."""
+    """Clips each group's gradient, then steps. Muon takes the matrices that are large enough."""
 
     def __init__(self, groups: Sequence[Sequence[nn.Parameter]], plan: Plan) -> None:
         self.groups, self.plan = groups, plan
@@ -73,7 +74,7 @@ class Optimiser:
         self.momenta = {
             p: torch.zeros_like(p)
             for p in parameters
-            if plan.muon_rate and p.ndim > 1 and min(len(p), p[0].numel()) >= 32
+            if plan.muon_rate and p.ndim > 1 and min(len(p), p[0].numel()) >= plan.muon_side
         }
         self.streams: dict[torch.Size, torch.cuda.Stream] = defaultdict(torch.cuda.Stream)
         rest = [p for p in parameters if p not in self.momenta]

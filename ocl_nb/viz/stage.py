@@ -52,8 +52,10 @@ _MARKUP = """<div class="stage" style="max-width:640px" data-layers="{layers}">
 <canvas tabindex="0" style="position:absolute;inset:0;width:100%;height:100%"
  aria-label="Space chooses the next object, and the arrow keys move it"></canvas></div>
 <div class="stage-controls">
-<label>size <input name="size" type="range" min="-1" max="1" step="0.02" value="0"></label>
-<label>hue <input name="hue" type="range" min="-180" max="180" step="2" value="0"></label>
+<label>size <input name="size" type="range" min="-1" max="1" step="0.02" value="0"
+ autocomplete="off"></label>
+<label>hue <input name="hue" type="range" min="-180" max="180" step="2" value="0"
+ autocomplete="off"></label>
 <button type="button">Reset</button></div>
 <script>({script})(document.currentScript.parentElement)</script></div>"""
 

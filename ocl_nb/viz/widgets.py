@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_FRAMES', 'Explorer', 'is_static']
 
-# %% ../../nbs/viz/03_widgets.ipynb #b8cd5c8b
+# %% ../../nbs/viz/03_widgets.ipynb #b746cbc0
 import html
 import itertools
 import json
@@ -16,6 +16,7 @@ from typing import Any
 
 import ipywidgets
 
+from ..core.errors import InputError
 from ..core.pictures import Picture
 from .figures import as_image, data_uri, encode
 
@@ -78,9 +79,7 @@ def is_static() -> bool:
 # %% ../../nbs/viz/03_widgets.ipynb #54246cfb
 _SHOW_FRAME = """
 const sliders = [...this.querySelectorAll('input')], frames = JSON.parse(this.dataset.frames);
-const key = () => sliders.map(slider => slider.value).join();
-if (!(key() in frames)) sliders.forEach(s => { if (s !== event.target) s.value = s.defaultValue });
-this.querySelector('img').src = frames[key()];
+this.querySelector('img').src = frames[sliders.map(slider => slider.value).join()];
 sliders.forEach(s => s.nextElementSibling.textContent = JSON.parse(s.dataset.labels)[s.value]);
 """
 
@@ -90,12 +89,10 @@ def _frames(explorer: Explorer) -> dict[str, str]:
     sliders = explorer.sliders
     counts = [len(slider.options) for slider in sliders.values()]
     home = tuple(slider.index for slider in sliders.values())
-    if math.prod(counts) <= MAX_FRAMES:
-        positions = list(itertools.product(*map(range, counts)))
-    else:
-        positions = [(*home[:k], i, *home[k + 1 :]) for k, n in enumerate(counts) for i in range(n)]
+    if (total := math.prod(counts)) > MAX_FRAMES:
+        raise InputError(f"A static page holds {MAX_FRAMES} slider positions at most, not {total}.")
     frames = {}
-    for position in dict.fromkeys([home, *positions]):
+    for position in dict.fromkeys([home, *itertools.product(*map(range, counts))]):
         values = {k: s.options[i][1] for (k, s), i in zip(sliders.items(), position, strict=True)}
         frames[",".join(map(str, position))] = data_uri(as_image(explorer.draw(**values)))
     return frames
@@ -109,6 +106,7 @@ def _static_page(explorer: Explorer) -> str:
             '<label style="display:flex;gap:1em;max-width:600px">'
             f'<span style="width:22%">{html.escape(slider.description)}</span>'
             f'<input type="range" min="0" max="{len(labels) - 1}" value="{slider.index}" '
+            'autocomplete="off" '
             f'data-labels="{html.escape(json.dumps(labels))}" style="flex:1">'
             f'<span style="width:28%">{html.escape(labels[slider.index])}</span></label>'
         )

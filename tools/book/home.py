@@ -4,6 +4,7 @@ import re
 from string import Template
 
 import ocl_nb
+from book import downloads
 from book.links import NBS, ROOT, relink
 from book.pages import raw
 from ocl_nb.viz.stage import stage_html
@@ -17,5 +18,8 @@ def page():
     readme = relink((ROOT / "README.md").read_text(), ROOT / "README.md")
     sections = dict(re.findall(r"^## ([^\n]+)\n(.*?)(?=^## |\Z)", readme, re.MULTILINE | re.DOTALL))
     return Template((NBS / "site" / "home.md").read_text()).substitute(
-        stage=raw(stage), figures=sections["Headline figures"], limits=sections["Limits"]
+        stage=raw(stage),
+        download=downloads.instructions(),
+        figures=sections["Headline figures"],
+        limits=sections["Limits"],
     )

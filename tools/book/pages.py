@@ -23,7 +23,7 @@ FINDINGS_FIRST = (
     "benchmarks/0[16]*",
 )
 HOW_TO = "guides/*"  # here alone, the long code that draws a figure is not
-VERDICT = re.compile(r"\*\*(holds|does not hold|cannot be told)\*\*")
+VERDICT = re.compile(r"\*\*(holds|does not hold|inconclusive)\*\*")
 CHECKS = re.compile(r"^\s*(assert |test_fail\(|\S*assert_\w+\()", re.MULTILINE)
 
 
@@ -98,6 +98,8 @@ def notebook_page(path, stage):
     for index, cell in enumerate(cells):
         if cell.kind == "markdown":
             parts.append(_prose(cell.source, path))
+        elif "code-fold" in cell.directives:
+            parts.append(_solution(cell))
         elif cell.source.strip() and ("hide" not in cell.directives or cell.exported):
             role = _role(cell, path)
             label = {"library": f"ocl_nb.{module_of(cells)}", "test": "test"}.get(role, "")
@@ -105,10 +107,29 @@ def notebook_page(path, stage):
             for number, output in enumerate(cell.outputs):
                 figure = page.with_name(f"{page.stem}-{index}-{number}")
                 parts.append(_output(output, cell.directives.get("fig-alt", ""), figure, path))
-    parts.append(f"::: source\nThis page is the notebook `{path.relative_to(NBS.parent)}`.\n:::")
+    parts.append(_source(path))
     runs = groupby(parts, lambda part: part.role if isinstance(part, Code) else "")
     blocks = [_code([*run], anchors) if role else "\n\n".join(run) for role, run in runs]
     return titled("\n\n".join(blocks))
+
+
+def _solution(cell):
+    """An exercise's solution, folded. Its opening comment is the explanation."""
+    comment, code = re.fullmatch(r"((?:#.*\n)*)(?s:(.*))", cell.source).groups()
+    words = html.escape(" ".join(line[2:] for line in comment.splitlines()))
+    words = re.sub(r"`(.+?)`", r"<code>\1</code>", words)
+    summary = f"<summary>{cell.directives['code-summary']}</summary>"
+    opening = raw(f'<details class="solution">{summary}<p>{words}</p>')
+    return "\n\n".join([opening, f"````python\n{code}\n````", raw("</details>")])
+
+
+def _source(path):
+    name, up = path.relative_to(NBS.parent).as_posix(), "../" * page_of(path).count("/")
+    return raw(
+        f'<p class="source">This page is a notebook: <a href="{up}downloads/{name}" download>'
+        f'download it</a>. It runs as <code>{name}</code> in <a href="{up}index.html#run-it">'
+        "the source</a>, where it finds its data.</p>"
+    )
 
 
 def _prose(markdown, path):

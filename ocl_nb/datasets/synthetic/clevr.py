@@ -156,9 +156,9 @@ def clevr_world(layout: Layout) -> World:
     return World(parts, planes, lights, camera)
 
 
-def squared(layout: Layout) -> Layout:
-    """For a square picture that shows the middle 240x240 of CLEVR's frame."""
-    return replace(layout, zoom=layout.zoom * 320 / 240)
+def squared(layout: Layout, side: int = 240) -> Layout:
+    """For a square picture that shows the middle `side` x `side` pixels of CLEVR's 320x240."""
+    return replace(layout, zoom=layout.zoom * 320 / side)
 
 
 def draw_clevr(layout: Layout, height: int = 240, width: int = 320) -> Sample:

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['local_edges', 'EmbeddingAffinity']
 
-# %% ../../../nbs/psg/extensions/01_affinities.ipynb #a51ed6ba
+# %% ../../../nbs/psg/extensions/01_affinities.ipynb #8a75a023
 import torch
 from torch import Tensor, nn
 
 from ...core.layers import mlp
 from ..graph import Nodes, group_sums, lookup
 from ..motion_supervision import pair_loss, same_group
-from ..propagation import windows
+from ..pixel_propagation import windows
 
 # %% ../../../nbs/psg/extensions/01_affinities.ipynb #265a5711
 def local_edges(distances: Tensor, tightness: float = 0.6) -> Tensor:
