@@ -15,39 +15,47 @@ from pathlib import Path
 import torch
 
 from . import inference, training
-from .photographs import photograph_rows
+from .folders import folder_rows, tracking_rows
+from .photographs import large_photograph_rows, photograph_rows
 from .timing import Row, duration
-from ..core.devices import describe_device
+from ..core.devices import describe_device, has_bf16
 from ..core.files import write_file
 from ..experiments.runner.reproduce import current_commit
 from ..viz.charts import Table
 
 # %% ../../nbs/benchmarks/01_speed.ipynb #f4276f73
-def bench(device: torch.device, folder: Path, long: bool = False) -> Iterator[Row]:
-    """Time everything on the CPU, or training on a GPU, and write the figures to `folder`."""
+def bench(device: torch.device, folder: Path, suite: str | None = None) -> Iterator[Row]:
+    """Time a `suite` (None, "long" or "folders") on `device`, and write the figures to `folder`."""
     on_cpu = device.type == "cpu"
-    if long:
+    if suite == "long":
         groups = [training.tetrominoes_rows() if on_cpu else training.quality_rows(device)]
+    elif suite == "folders":
+        groups = [folder_rows(device)]
     else:
         groups = [training.attention_rows(device), training.step_rows(device)]
-    if on_cpu and not long:
-        groups += [inference.slotaug_rows(), inference.editor_rows(), inference.psgnet_rows()]
-        groups += [photograph_rows(), inference.metric_rows(), inference.command_rows()]
+        groups += _inference_groups() if on_cpu else [training.psgnet_step_rows(device)]
     rows = []
     for row in chain(*groups):
         rows.append(asdict(row))
         yield row
     stored = {"format": 1, "hardware": describe_device(device), "torch": torch.__version__}
     stored |= {"commit": current_commit(), "rows": rows}
-    path = folder / f"{device.type}{'.long' * long}.json"
+    name = device.type if has_bf16(device) else f"{device.type}-float32"
+    path = folder / (f"{name}.{suite}.json" if suite else f"{name}.json")
     write_file(path, json.dumps(stored, indent=1).encode() + b"\n")
+
+
+def _inference_groups() -> list[Iterator[Row]]:
+    rendered = [inference.slotaug_rows(), inference.editor_rows(), inference.psgnet_rows()]
+    real = [photograph_rows(), large_photograph_rows(), tracking_rows()]
+    return [*rendered, *real, inference.metric_rows(), inference.command_rows()]
 
 
 def speed_table(folder: Path, device: str, expected: tuple[str, ...] = ()) -> Table:
     """The stored rows. One that is `expected`, by some of its words, and absent, is unmeasured."""
     lines: list[Mapping[str, str]] = []
     hardware = set()
-    for path in sorted(folder.glob(f"{device}*.json")):
+    for path in sorted(folder.glob(f"{device}.*json")):
         stored = json.loads(path.read_text())
         hardware.add(f"{stored['hardware']}, torch {stored['torch']}.")
         for row in (Row(**values) for values in stored["rows"]):

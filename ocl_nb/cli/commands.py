@@ -7,7 +7,7 @@ __all__ = ['model_option', 'set_option', 'anyway_option', 'crowd_option', 'Echo'
            'setting', 'loaded', 'by', 'export_option', 'main', 'models', 'segment', 'edit', 'track', 'train',
            'evaluate', 'reproduce', 'bench']
 
-# %% ../../nbs/cli/01_commands.ipynb #aff12e4a
+# %% ../../nbs/cli/01_commands.ipynb #d1e8ebf8
 import atexit
 import gc
 import json
@@ -18,7 +18,7 @@ import textwrap
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -164,8 +164,18 @@ def models() -> None:
 @set_option
 @anyway_option
 @export_option("coco", "cutouts", "vectors")
+@click.option(
+    "--workers",
+    type=click.IntRange(1, 64),
+    help="How many pictures to work on at once. By default, a large folder uses up to 12 cores.",
+)
 def segment(
-    paths: tuple[Path, ...], out: Path, model: str | None, exports: tuple[str, ...], **options: Any
+    paths: tuple[Path, ...],
+    out: Path,
+    model: str | None,
+    exports: tuple[str, ...],
+    workers: int | None,
+    **options: Any,
 ) -> None:
     """Find the objects in pictures or folders of pictures.
 
@@ -176,24 +186,29 @@ def segment(
 
     from ocl_nb.cli.exports import require_our_coco, save_coco
     from ocl_nb.cli.outputs import SceneFolder, pictures_in
+    from ocl_nb.cli.workers import Job, Segmenter, run_jobs
 
     if "coco" in exports:
         require_our_coco(out / "coco.json")
-    parser, failures, pictures = loaded(model, **options), list[InputError](), dict[Path, Path]()
+    load, failures = partial(loaded, model, **options), list[InputError]()
+    parser, pictures, jobs = load(), dict[Path, Path](), list[tuple[Job, bool]]()
     for path in paths:
         with going_on(failures):
             pictures |= pictures_in(path)
     model = model or ("slotaug-clevr" if options["anyway"] else None)
     folder_at, written = cache(lambda place: SceneFolder(place, parser, model, exports)), []
-    for picture, relative in tqdm(
-        pictures.items(), unit="picture", delay=2, leave=False, disable=None
-    ):
+    for picture, relative in pictures.items():
         with going_on(failures):
             folder = folder_at(out / relative.parent)
             (name,) = folder.names_for(picture, [picture])
-            if not (done := folder.is_done(name, picture)):
-                folder.save(parser.parse(picture), name, picture, picture)
-            notes, stem = folder.notes(name), folder.path / name
+            jobs.append((Job(picture, folder, name), folder.is_done(name, picture)))
+    outcomes = run_jobs(Segmenter(load, parser), [job for job, done in jobs if not done], workers)
+    for job, done in tqdm(jobs, unit="picture", delay=2, leave=False, disable=None):
+        with going_on(failures):
+            if not done and (error := next(outcomes)):
+                raise error
+            picture, relative = job.picture, pictures[job.picture]
+            notes, stem = job.folder.notes(job.name), job.folder.path / job.name
             written.append((relative.as_posix(), Path(f"{stem}_labels.png")))
             if "notice" in notes:
                 tqdm.write(f"Warning: {picture}: {notes['notice']}", sys.stderr)
@@ -506,10 +521,11 @@ def reproduce(names: tuple[str, ...], results: Path, **options: Any) -> None:
     type=click.Choice(["cpu", "cuda"]),
     default="cpu",
     show_default=True,
-    help="With cuda, only training is timed.",
+    help="With cuda, only training and folders are timed.",
 )
-@click.option("--long", is_flag=True, help="Time a whole training run, and nothing else.")
-def bench(out: Path, device: str, long: bool) -> None:
+@click.option("--long", "suite", flag_value="long", help="Time a whole training run instead.")
+@click.option("--folders", "suite", flag_value="folders", help="Time whole folders instead.")
+def bench(out: Path, device: str, suite: str | None) -> None:
     """Time training, parsing, editing and scoring, each beside a baseline."""
     import torch
 
@@ -517,5 +533,5 @@ def bench(out: Path, device: str, long: bool) -> None:
 
     if device == "cuda" and not torch.cuda.is_available():
         raise InputError("There is no CUDA GPU here.")
-    for row in speed.bench(torch.device(device), out, long):
+    for row in speed.bench(torch.device(device), out, suite):
         click.echo(str(row))

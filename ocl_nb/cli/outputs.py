@@ -96,7 +96,7 @@ class SceneFolder:
             ),
             "_overlay.png": _overlay_in_bands(scene),
         }
-        files = {ending: encode(image) for ending, image in images.items()}
+        files = {ending: encode(image, compress_level=1) for ending, image in images.items()}
         objects: list[dict[str, Any]] = [
             {
                 "label": thing.id if by_id else label,

@@ -186,4 +186,4 @@ def resize_labels(labels: Tensor, size: tuple[int, int]) -> Tensor:
         ((torch.arange(new, device=labels.device) + 0.5) * old / new).long()
         for old, new in zip(labels.shape[-2:], size, strict=True)
     )
-    return labels[..., rows[:, None], columns]
+    return labels.index_select(-1, columns).index_select(-2, rows)

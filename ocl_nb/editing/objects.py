@@ -65,8 +65,8 @@ class SceneObject:
     @property
     def colour(self) -> tuple[int, ...]:
         """Its mean red, green and blue, from 0 to 255; black if none of it is visible."""
-        pixels = np.asarray(self.scene.render())[self.mask]
-        return tuple(round(total / max(1, len(pixels))) for total in pixels.sum(0).tolist())
+        pixels = self.scene._retouched[0].numpy()[:, self.mask]
+        return tuple(round(total / max(1, pixels.shape[1])) for total in pixels.sum(1).tolist())
 
 
 Target = SceneObject | Point | str | Iterable[SceneObject | Point | str]

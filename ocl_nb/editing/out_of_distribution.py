@@ -45,15 +45,25 @@ class Familiarity(NamedTuple):
         return words
 
 
-def familiarity(model: Model, picture: Tensor, summary: Tensor) -> Familiarity:
-    """How far `picture` (3, H, W) is from the model's domain, given the model's `summary` of it."""
+def familiarity(
+    model: Model, picture: Tensor, summary: Tensor, usual: float | None = None
+) -> Familiarity:
+    """How far `picture` (3, H, W) is from the model's domain, given the model's `summary` of it.
+
+    If the `usual` median brightness of its pictures is given, only the two exposures that come
+    nearest to it are tried.
+    """
     if not model.domain or not model.tolerance or min(picture.shape[1:]) < 16:
         return Familiarity(0.0)
     if (excess := float(model.domain.ood_score(summary)) / model.tolerance) <= DOUBT:
         return Familiarity(excess)
     rgb = read_picture(to_image(picture).reduce(max(1, min(picture.shape[1:]) // 240))) / 255
-    copies = (torch.tensor(EXPOSURES).view(-1, 1, 1, 1) * rgb).clamp(max=1)
+    exposures = torch.tensor(EXPOSURES)
+    if usual:
+        misses = (exposures * rgb[:, ::4, ::4].median() / usual).log().abs()
+        exposures = exposures[misses.argsort()[:2]]
+    copies = (exposures.view(-1, 1, 1, 1) * rgb).clamp(max=1)
     best, index = (model.domain.ood_score(model.summary(copies)) / model.tolerance).min(0)
     if best > RESCUE:
         return Familiarity(excess)
-    return Familiarity(float(best), EXPOSURES[index] if excess > 1 else 1.0)
+    return Familiarity(float(best), float(exposures[index]) if excess > 1 else 1.0)

@@ -83,7 +83,7 @@ class TaperedDecoder(BroadcastDecoder):
 
     def __init__(self, slot_width: int, width: int, side: int) -> None:
         super().__init__(slot_width, width, side)
-        self.position, self.cached = FourWayPosition(4, slot_width), 2**16
+        self.position = FourWayPosition(4, slot_width)
         widths = [slot_width, width, width // 2, width // 2, width // 4, width // 4]
         for depth, (inputs, outputs) in enumerate(pairwise(widths)):
             stride = 2 if side >> (4 - depth) > 8 else 1

@@ -169,12 +169,18 @@ class GraphAdapter:
             if number == 0 and familiarity(model, pixels, graph_summary(graph)).excess > DOUBT:
                 warnings.warn(NOTICE.format("its tracks are unreliable"), UnfamiliarPicture, 3)
             top, identities = graph.top, tracker(graph.to("cpu")).to(model.device)
-            # The tracker may have split a node, so the top level is made again from its answer.
             keys, parents = identities.where(identities > 0, -top.parents[0]).unique(
                 return_inverse=True
             )
-            level = model.vectorize(graph, name, source, parents[None], top.affinity, top.overflow)
-            graph = replace(graph, levels=graph.levels | {name: level})
+            same = keys.new_zeros(top.nodes.valid.shape[1])
+            same[top.parents[0]] = parents  # each top node's place in `keys`
+            if len(same) == len(keys) and torch.equal(same[top.parents[0]], parents):
+                keys = keys[same]
+            else:  # the tracker split or joined nodes, so the top level is made again
+                level = model.vectorize(
+                    graph, name, source, parents[None], top.affinity, top.overflow
+                )
+                graph = replace(graph, levels=graph.levels | {name: level})
             yield self._scene(model, pixels, graph.to("cpu"), keys.clamp(min=0).cpu())
 
     def _graph_of(self, model: PSGNet, pixels: Tensor) -> Graph:

@@ -6,10 +6,11 @@
 __all__ = ['RegionPainter', 'small_copy', 'photo_source', 'scene_of_source', 'backdrop_of', 'objects_of', 'step_along', 'Picks',
            'carried_labels', 'continued_tracks', 'TreeAdapter', 'FeatureSlotAdapter']
 
-# %% ../../nbs/zoo/13_photo_scenes.ipynb #61a5c033
+# %% ../../nbs/zoo/13_photo_scenes.ipynb #7cb22983
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -176,13 +177,18 @@ class Picks:
         return self.tree.wholes_at((x, y))
 
 # %% ../../nbs/zoo/13_photo_scenes.ipynb #c22f9f9e
+@lru_cache(maxsize=1)
+def _far_apart(grid: tuple[int, int]) -> Tensor:
+    places = pixel_grid(*grid).flatten(0, 1)
+    return torch.cdist(places, places) > max(grid) / 5
+
+
 def carried_labels(before: Patches, labels: np.ndarray, now: Patches) -> np.ndarray:
     """For each patch of `now`, a label from `labels` (N,), which are those of `before`."""
-    places = pixel_grid(*now.grid).flatten(0, 1)
     likeness = F.normalize(now.features, dim=1) @ F.normalize(before.features, dim=1).T
-    likeness.masked_fill_(torch.cdist(places, places) > max(now.grid) / 5, -1)
-    best, index = likeness.topk(min(5, len(places)))
-    votes = torch.zeros(len(places), labels.max() + 1)
+    likeness.masked_fill_(_far_apart(now.grid), -1)
+    best, index = likeness.topk(min(5, len(likeness)))
+    votes = torch.zeros(len(likeness), labels.max() + 1)
     return (
         votes.scatter_add_(1, torch.from_numpy(labels)[index], (20 * best).softmax(1))
         .argmax(1)
@@ -194,8 +200,11 @@ def continued_tracks(tree: Hierarchy, carried: np.ndarray) -> dict[int, int]:
     """The node that each label of `carried` (N,) fits best, if its IoU is at least 0.4."""
     labels = np.setdiff1d(carried, [0])
     masks = (carried[:, None] == labels).astype(np.float32)
-    shared = tree.members.astype(np.float32) @ masks
-    overlaps = shared / (tree.members.sum(1, keepdims=True) + masks.sum(0) - shared)
+    totals = list(np.pad(masks, ((0, 0), (0, 1)), constant_values=1))  # the last column is area
+    for a, b in tree.joins.tolist():
+        totals.append(totals[a] + totals[b])
+    shared, areas = np.split(np.array(totals), [-1], axis=1)
+    overlaps = shared / (areas + masks.sum(0) - shared)
     return {
         int(k): int(each.argmax())
         for k, each in zip(labels, overlaps.T, strict=True)

@@ -5,9 +5,8 @@
 # %% auto #0
 __all__ = ['OFFSETS', 'TREE_FORMAT', 'REFINED_SIDE', 'superpixel_means', 'follow_edges', 'feature_kernel', 'RegionTree']
 
-# %% ../../../nbs/psg/extensions/06_tree_graph.ipynb #968b1960
+# %% ../../../nbs/psg/extensions/06_tree_graph.ipynb #14b1182d
 import json
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,9 +21,10 @@ from torch import Tensor
 
 from ...backbones.dinov2 import Patches
 from ...core.errors import InputError, counted
-from ...core.grids import Point, pixel_grid
+from ...core.grids import Point
 from ...core.pictures import resize
 from .region_tree import Hierarchy
+from ..pixel_propagation import windows
 from ...viz.figures import overlay, sheet
 
 # %% ../../../nbs/psg/extensions/06_tree_graph.ipynb #819c37b6
@@ -69,10 +69,11 @@ def follow_edges(masks: Tensor, rgb: Tensor) -> Tensor:
 def feature_kernel(patches: Patches) -> Tensor:
     """Smoothing weights (N, N) between similar patches at most two apart. Rows sum to 1."""
     directions = F.normalize(patches.features - patches.features.mean(0), dim=1)
-    places = pixel_grid(*patches.grid).flatten(0, 1)
-    distances = torch.cdist(places, places, p=math.inf)
-    logits = (10 * directions @ directions.T).masked_fill_((distances > 2) | (distances == 0), -1e4)
-    return 0.3 * torch.eye(len(places)) + 0.7 * logits.softmax(1)
+    own = torch.arange(len(directions))
+    near = windows(own.view(1, *patches.grid), 2, -1)[0].flatten(1)  # (25, N), with -1 outside
+    logits = 10 * torch.stack([torch.linalg.vecdot(directions, directions[row]) for row in near])
+    weights = logits.masked_fill_((near < 0) | (near == own), -1e4).softmax(0)
+    return (0.3 * torch.eye(len(own))).scatter_add_(1, near.clamp(min=0).T, 0.7 * weights.T)
 
 # %% ../../../nbs/psg/extensions/06_tree_graph.ipynb #c2f62de4
 TREE_FORMAT, REFINED_SIDE = 1, 160

@@ -7,11 +7,13 @@ __all__ = ['Targets', 'sample_targets', 'reconstruction_error', 'ramp_at', 'mask
 
 # %% ../../../nbs/slots/fast/03_sampled_loss.ipynb #a8283e8e
 from dataclasses import dataclass
+from functools import reduce
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ...core.grids import neighbours
 from ...core.processes import per_picture
 from ..augmentation import cell_centres, extent_of, recolour
 from ..instructions import transform_points
@@ -37,7 +39,7 @@ def sample_targets(
         .abs()
         .sum(1, keepdim=True)
     )
-    edges = F.avg_pool2d(detail, 3, 1, 1).flatten(1) + 1e-4
+    edges = reduce(torch.add, neighbours(detail)).flatten(1) / 9 + 1e-4
     chance = 0.5 / (height * width) + 0.5 * edges / edges.sum(1, keepdim=True)
 
     jitter = per_picture(torch.rand, batch, 2, count, device=images.device)
