@@ -9,10 +9,12 @@ __all__ = ['ARK', 'QSR', 'QTR', 'BroadcastDecoder', 'SRTDecoder', 'SlotAttention
 from .psg.propagation import propagate as propagate_labels
 from .psg.shapes import QSR
 from .psg.textures import QTR
-from .slots.attention import ARK, SlotAttention
-from .slots.decoders import BroadcastDecoder, SRTDecoder
+from .slots.ark import ARK
+from .slots.attention import SlotAttention
+from .slots.decoders import BroadcastDecoder
 from .slots.instructions import instruction
 from .slots.manipulation import SlotManip
+from .slots.srt_decoder import SRTDecoder
 
 _all_ = [
     "ARK",

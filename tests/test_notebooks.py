@@ -36,3 +36,23 @@ def test_every_figure_and_slider_has_a_stored_output():
         return draws and not outputs and not re.search(r"#\| (gpu|hide)", source)
 
     assert pages_with(unrefreshed) == set()
+
+
+def test_each_lesson_has_its_parts():
+    for paper in ("slots", "psg"):
+        pages = [
+            json.loads(path.read_bytes())["cells"] for path in ROOT.glob(f"nbs/{paper}/*.ipynb")
+        ]
+        lessons = [cells for cells in pages if "".join(cells[0]["source"]).startswith("# Lesson")]
+        assert len(lessons) >= 8
+        for cells in lessons:
+            prose, code = (
+                "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == kind)
+                for kind in ("markdown", "code")
+            )
+            title = prose.splitlines()[0]
+            for part in ("The problem", "The idea", "The code", "With", "Summary", "Exercises"):
+                assert f"## {part}" in prose, f"{title} lacks {part}"
+            assert "$$" in prose and "Explorer(" in code and len(prose.split()) >= 400, title
+            exercises = len(re.findall(r"^\*\*\d\.\*\* ", prose, re.MULTILINE))
+            assert code.count("#| code-fold: true") == exercises > 0, title

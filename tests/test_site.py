@@ -2,9 +2,13 @@
 
 import base64
 import io
+import json
+import math
+import os
 import re
 import subprocess
 import sys
+import zipfile
 from functools import cache
 from urllib.parse import unquote, urlsplit
 
@@ -13,10 +17,19 @@ import pytest
 from bs4 import BeautifulSoup
 from conftest import ROOT
 from PIL import Image
+from selenium import webdriver
+from selenium.webdriver.support.wait import WebDriverWait
+
+from ocl_nb.zoo.cards import cards
+from ocl_nb.zoo.recipes import RECIPES
 
 pytestmark = pytest.mark.slow
 SITE, TOOLS = ROOT / "_docs", ROOT / "tools"
 ADDRESS = "http://site.test/book/"  # under a folder, as on GitHub Pages
+SLIDERS_AGREE = """explorer => {
+  const key = [...explorer.querySelectorAll('input')].map(slider => slider.value).join();
+  return explorer.querySelector('img').src == JSON.parse(explorer.dataset.frames)[key];
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -104,32 +117,44 @@ def test_no_output_shows_a_warning_or_a_path_of_the_machine_that_made_it(pages):
         f"{path.relative_to(SITE)}: {leak[0]}"
         for path, page in pages.items()
         for output in page.select(".output")
-        if (leak := re.search(r"\w*Warning: .*|(?<!\w)/(tmp|home|Users|root)/\S*", output.text))
+        if (
+            leak := re.search(
+                r"\w*Warning: .*|\S+\.py:\d+: .*|(?<!\w)/(tmp|home|Users|root)/\S*", output.text
+            )
+        )
     ]
     assert leaks == []
 
 
 def test_each_item_of_the_papers_leads_to_a_page(pages):
-    rows = [row.td.text for row in pages[SITE / "papers.html"].select("tbody tr")]
-    split = rows.index("PSGNet")
-    for cells, counts in [
-        (rows[:split], {"Figure": 17, "Table": 5, "Algorithm": 2}),
-        (rows[split:], {"Figure": 4, "Table": 2}),
+    slotaug, psgnet = pages[SITE / "papers.html"].select("tbody")
+    for table, counts in [
+        (slotaug, {"Figure": 17, "Table": 5, "Algorithm": 2}),
+        (psgnet, {"Figure": 4, "Table": 2}),
     ]:
+        cells = [row.td.text for row in table.select("tr")]
+        assert table.select(".verdict")
         for kind, count in counts.items():
             lists = re.findall(rf"{kind}s?\s((?:\d+[abc]?(?:, )?)+)", "\n".join(cells))
             assert set(map(int, re.findall(r"\d+", " ".join(lists)))) == set(range(1, count + 1))
 
 
 def test_every_page_is_light_stands_alone_and_fits_a_phone(pages, browser):
+    script = """async () => {
+      await document.fonts.ready;
+      document.querySelectorAll('main details').forEach(each => each.open = true);
+      fitEquations();
+      const parts = 'html, main :is(math[display=block], pre, div.sourceCode, .output:has(img))';
+      return [...document.querySelectorAll(parts)]
+        .filter(each => each.scrollWidth > each.clientWidth + 2)
+        .map(each => `${each.tagName} ${each.textContent.slice(0, 30)} is cut off`);
+    }"""
     reader = Reader(browser, viewport={"width": 360, "height": 740})
     for path in pages:
-        width = reader.open(path).evaluate(
-            "document.fonts.ready.then(() => document.documentElement.scrollWidth)"
-        )
-        weight = sum(file.stat().st_size for file in reader.files)
-        if width > 360 or weight >= 3e6:
-            reader.faults.append(f"{path.relative_to(SITE)}: {width} px wide, {weight} bytes")
+        faults = reader.open(path).evaluate(script)
+        if (weight := sum(file.stat().st_size for file in reader.files)) >= 3e6:
+            faults.append(f"{weight} bytes")
+        reader.faults += [f"{path.relative_to(SITE)}: {fault}" for fault in faults]
     assert reader.faults == []
 
 
@@ -171,6 +196,58 @@ def test_sliders_work_with_no_kernel(pages, browser):
     assert explorer.locator("label", has_text="radius").inner_text().split() == ["radius", "0.5"]
 
 
+def test_after_back_the_sliders_agree_with_the_picture(pages, browser):
+    tab = Reader(browser).open("viz/widgets.html")
+    tab.locator(".explorer input").first.press("End")
+    tab.goto(ADDRESS + "papers.html")
+    tab.go_back()
+    assert tab.locator(".explorer").evaluate(SLIDERS_AGREE)
+
+
+def test_every_combination_of_every_slider_is_stored(pages):
+    for path, page in pages.items():
+        for explorer in page.select(".explorer"):
+            positions = math.prod(int(each["max"]) + 1 for each in explorer.select("input"))
+            assert len(json.loads(explorer["data-frames"])) == positions, path
+
+
+@pytest.mark.parametrize(
+    "query, address",
+    [
+        ("train", "python.html#train"),
+        ("scene.edit", "python.html#Scene.edit"),
+        ("bind", "python.html#SlotAug.bind"),
+        ("SlotAttention", "python.html#SlotAttention"),
+        ("psgnet-video", "names.html#recipes"),
+        ("aperture problem", "common_fate.html"),
+    ],
+)
+def test_search_in_a_site_opened_as_files_puts_a_names_entry_first(pages, browser, query, address):
+    tab = browser.new_page()
+    tab.goto((SITE / "psg" / "graph.html").as_uri())
+    tab.locator("#quarto-search button").click()
+    tab.locator(".aa-Input").fill(query)
+    tab.locator(".aa-Item a.search-result-link").first.click()
+    tab.wait_for_url(lambda url: address in re.sub(r"\?[^#]*", "", url))
+
+
+def test_the_reference_says_what_the_arguments_accept(pages):
+    names, python = (pages[SITE / "reference" / f"{n}.html"] for n in ("names", "python"))
+    assert {*RECIPES, *cards()} <= {code.text for code in names.select("td code")}
+    assert "background" in python.find(id="Scene.edit").text and python.find(id="SlotAug.bind")
+
+
+def test_the_site_hands_out_its_source_and_each_pages_notebook(pages, tmp_path):
+    links = [link["href"] for link in pages[SITE / "index.html"].select("#run-it a[href]")]
+    archive, wheel = (SITE / next(x for x in links if x.endswith(end)) for end in (".zip", ".whl"))
+    names = {name.split("/", 1)[1] for name in zipfile.ZipFile(archive).namelist()}
+    tracked = subprocess.check_output(["git", "ls-files"], cwd=ROOT, text=True).splitlines()
+    assert {name for name in tracked if (ROOT / name).exists()} <= names
+    assert "ocl_nb/weights/slotaug-clevr.safetensors" in zipfile.ZipFile(wheel).namelist()
+    offered = SITE / "slots" / pages[SITE / "slots" / "ark.html"].select_one(".source a")["href"]
+    assert offered.read_bytes() == (ROOT / "nbs" / "slots" / "03_ark.ipynb").read_bytes()
+
+
 def decoded(uri):
     return Image.open(io.BytesIO(base64.b64decode(uri.split(",")[1]))).convert("RGB")
 
@@ -206,6 +283,55 @@ def test_the_front_page_edits_as_the_library_does(pages, browser, scene, by):
     assert error(edited) < error(scene.picture) / 10
     tab.get_by_role("button", name="Reset").click()
     assert error(scene.picture) < error(edited) / 10
+
+
+@pytest.fixture(scope="module")
+def firefox():
+    find = [sys.executable, "-c", "import programs; print(programs.installed('firefox'))"]
+    prefix = subprocess.check_output(find, cwd=TOOLS, text=True).splitlines()[-1]
+    options = webdriver.FirefoxOptions()
+    options.binary_location = f"{prefix}/bin/FirefoxApp/firefox"
+    options.add_argument("-headless")
+    options.set_preference("network.dns.disabled", True)  # the pages are files
+    libraries = os.environ | {"LD_LIBRARY_PATH": f"{prefix}/lib"}
+    service = webdriver.FirefoxService(f"{prefix}/bin/geckodriver", env=libraries)
+    with webdriver.Firefox(options, service) as driver:
+        driver.set_window_size(1300, 1000)
+        yield driver
+
+
+def test_the_front_pages_drag_in_firefox(pages, firefox, scene):
+    firefox.get((SITE / "index.html").as_uri())
+    ready = "css selector", ".stage[data-ready] canvas"
+    canvas = WebDriverWait(firefox, 30).until(lambda driver: driver.find_element(*ready))
+    zoom = canvas.size["width"] / 320
+    pointer = webdriver.ActionChains(firefox)
+    pointer.move_to_element_with_offset(canvas, zoom * (73 - 160), zoom * (100 - 120))
+    pointer.click_and_hold().move_by_offset(zoom * 140, zoom * 70).release().perform()
+
+    drawn = decoded(firefox.execute_script("return arguments[0].toDataURL()", canvas))
+    moved, still = (
+        np.square(np.asarray(drawn.resize((320, 240))) / 255 - np.asarray(target) / 255).mean()
+        for target in (scene.edit((73, 100), move=(140, 70)).render(), scene.picture)
+    )
+    assert moved < still / 5
+
+
+def test_a_slider_in_firefox_before_and_after_back(pages, firefox):
+    def shown():
+        explorer = firefox.find_element("css selector", ".explorer")
+        assert firefox.execute_script(f"return ({SLIDERS_AGREE})(arguments[0])", explorer)
+        return explorer.find_element("css selector", "img").get_attribute("src")
+
+    firefox.get((SITE / "viz" / "widgets.html").as_uri())
+    first = shown()
+    firefox.find_element("css selector", ".explorer input").send_keys(webdriver.Keys.END)
+    assert shown() != first
+    firefox.get((SITE / "papers.html").as_uri())
+    firefox.back()
+    shown()
+    firefox.refresh()
+    assert shown() == first
 
 
 def test_the_workflows_pass_actionlint():

@@ -5,19 +5,20 @@
 # %% auto #0
 __all__ = ['model_option', 'set_option', 'anyway_option', 'crowd_option', 'Echo', 'Commands', 'going_on', 'number_pair', 'target',
            'setting', 'loaded', 'by', 'export_option', 'main', 'models', 'segment', 'edit', 'track', 'train',
-           'evaluate', 'reproduce', 'bench']
+           'evaluate', 'reproduce', 'queue', 'bench']
 
-# %% ../../nbs/cli/01_commands.ipynb #d1e8ebf8
+# %% ../../nbs/cli/01_commands.ipynb #a4915ad6
 import atexit
 import gc
 import json
 import logging
 import re
+import signal
 import sys
 import textwrap
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -470,7 +471,7 @@ def evaluate(model: str, data: str, as_json: bool, **options: Any) -> None:
     "--budget",
     default="laptop",
     show_default=True,
-    help="How much computation to spend, from least to most: smoke, laptop, gpu or paper.",
+    help="How much to compute, from least to most: smoke, laptop, gpu, long or paper.",
 )
 @click.option(
     "--results",
@@ -505,6 +506,40 @@ def reproduce(names: tuple[str, ...], results: Path, **options: Any) -> None:
     for name, experiment in {} if names else claims.EXPERIMENTS.items():
         done = best_result(name, results)
         click.echo(f"{name:16}{experiment.title:48}{done.budget if done else 'not run'}")
+
+# %% ../../nbs/cli/01_commands.ipynb #6f7b71cb
+@main.command()
+@click.option("--minutes", type=float, help="Work for this long. Without it, list the jobs.")
+@click.option(
+    "--state",
+    default="runs/queue",
+    show_default=True,
+    type=Path,
+    metavar="DIR",
+    help="The folder for the checkpoints, results and logs.",
+)
+@click.option(
+    "--workers",
+    type=click.IntRange(1, 64),
+    help="How many jobs run at once. By default, four on a GPU, and one for each core otherwise.",
+)
+def queue(minutes: float | None, state: Path, workers: int | None) -> None:
+    """Work on the training that the inconclusive claims still need.
+
+    It saves when the time is up or when it is interrupted, and the same command resumes.
+    """
+    from ocl_nb.experiments.runner.queue import OWED, work
+
+    if minutes is not None:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # as when a machine is preempted
+        with closing(work(OWED, state, minutes, workers)) as events:
+            for line in events:
+                click.echo(line)
+    for job in OWED:
+        status = (
+            "done" if job.is_done(state) else "begun" if (state / job.name).exists() else "owed"
+        )
+        click.echo(f"{job.name:14}{status:7}{job.why}")
 
 # %% ../../nbs/cli/01_commands.ipynb #3253bd86
 @main.command()

@@ -87,6 +87,8 @@ def generate(
         raise InputError(f"{count:,} pictures of this size are too many to hold in memory.")
     at_once = BLOCK if torch.device(device).type == "cuda" else 32
 
+    wanted_maps = {"image", *(maps or ())}
+
     def batches() -> Iterator[Sample]:
         for start in range(0, count, BLOCK):
             with seeded(name, split, start):
@@ -95,7 +97,7 @@ def generate(
             for first in range(0, wanted, at_once):
                 some = scenes[first : min(first + at_once, wanted)]
                 batch = generator.draw(some, *(size or generator.size))
-                kept: dict[str, Any] = {k: v for k, v in batch.maps().items() if k in (maps or ())}
+                kept: dict[str, Any] = {k: v for k, v in batch.maps().items() if k in wanted_maps}
                 yield Sample(**kept) if maps else batch
 
     return _fill(batches(), count, f"Drawing {name}")

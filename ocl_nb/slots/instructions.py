@@ -21,7 +21,11 @@ def instruction(
     saturation: float = 1,
     lightness: float = 1,
 ) -> Tensor:
-    """One instruction (6,). With no arguments it is the identity."""
+    """One instruction (6,) for SlotManip. With no arguments it is the identity.
+
+    `move` is (right, down) in view coordinates, `hue` is in turns, and the others are factors.
+    Import it from `ocl_nb.slots.instructions`.
+    """
     return torch.tensor([scale, *move, hue, saturation, lightness], dtype=torch.float32)
 
 

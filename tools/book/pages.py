@@ -21,6 +21,7 @@ FINDINGS_FIRST = (
     "experiments/slotaug/*",
     "experiments/psgnet/*",
     "benchmarks/0[16]*",
+    "papers*",
 )
 HOW_TO = "guides/*"  # here alone, the long code that draws a figure is not
 VERDICT = re.compile(r"\*\*(holds|does not hold|inconclusive)\*\*")

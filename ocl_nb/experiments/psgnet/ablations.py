@@ -9,7 +9,7 @@ __all__ = ['PAPER', 'EXPERIMENT', 'measure', 'noise', 'claims']
 import math
 from statistics import fmean, variance
 
-from ..runner.psgnet_runs import ablation
+from ..runner.psgnet_runs import OUR_PSGNET, ablation
 from ..runner.reproduce import Experiment, Trial
 from ..runner.results import Claim, Result, verdict
 from ..runner.store import score_segments
@@ -73,4 +73,5 @@ EXPERIMENT = Experiment(
     [*map(ablation, PAPER)],
     measure,
     claims,
+    network=OUR_PSGNET,
 )

@@ -16,6 +16,7 @@ from ...core.pictures import Picture, resize, resize_labels
 from ...core.sample import Sample
 from .tracking import by_p3, followed
 from ..runner.comparison import MARGIN
+from ..runner.psgnet_runs import OUR_PSGNET
 from ..runner.reproduce import Experiment, Trial
 from ..runner.results import Claim, Result, verdict
 from ...metrics.evaluation import score_labels
@@ -186,4 +187,5 @@ EXPERIMENT = Experiment(
     measure,
     claims,
     seeds=1,
+    network=OUR_PSGNET,
 )

@@ -9,7 +9,7 @@ __all__ = ['ENTRANTS', 'PAPER', 'EXPERIMENT', 'measure', 'claims']
 from dataclasses import asdict
 
 from ..runner.comparison import leads, progress, strip, title
-from ..runner.psgnet_runs import SCENES, on
+from ..runner.psgnet_runs import OUR_PSGNET, SCENES, on
 from ..runner.reproduce import Experiment, Trial
 from ..runner.results import Claim, Result
 from ..runner.store import score_segments
@@ -74,4 +74,5 @@ EXPERIMENT = Experiment(
     measure,
     claims,
     seeds=1,
+    network=OUR_PSGNET,
 )

@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['RIVALS', 'EXPERIMENT', 'measure', 'saturation', 'claims']
 
-# %% ../../../nbs/experiments/psgnet/07_efficiency.ipynb #d777418f
+# %% ../../../nbs/experiments/psgnet/07_efficiency.ipynb #0b9677f5
 from ..runner.comparison import converged, curve, needed, progress
-from ..runner.psgnet_runs import SCENES, on
+from ..runner.psgnet_runs import OUR_PSGNET, SCENES, on
 from ..runner.reproduce import Experiment, Trial
 from ..runner.results import Claim, Result, verdict
 
@@ -54,4 +54,5 @@ EXPERIMENT = Experiment(
     measure,
     claims,
     seeds=1,
+    network=OUR_PSGNET,
 )

@@ -96,4 +96,5 @@ EXPERIMENT = Experiment(
     measure,
     claims,
     seeds=1,
+    network="`fast`, with convexity",
 )

@@ -9,7 +9,7 @@ __all__ = ['TARGETS', 'EXPERIMENT', 'target_scenes', 'measure', 'claims']
 from ...core.sample import Sample
 from ...datasets.catalogue import generate
 from ..runner.comparison import converged, progress, title
-from ..runner.psgnet_runs import on
+from ..runner.psgnet_runs import OUR_PSGNET, on
 from ..runner.reproduce import Experiment, Trial
 from ..runner.results import Claim, Result, verdict
 from ..runner.store import central_view, score_segments
@@ -77,4 +77,5 @@ EXPERIMENT = Experiment(
     measure,
     claims,
     seeds=1,
+    network=OUR_PSGNET,
 )

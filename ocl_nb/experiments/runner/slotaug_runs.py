@@ -15,6 +15,7 @@ from .budgets import Budget, Run
 from ...slots.fast.model import FAST
 from ...slots.losses import VERSIONS
 from ...slots.model import PAPER
+from ...slots.original import ORIGINAL
 from ...training.plan import Plan
 from ...zoo.recipes import RECIPES
 
@@ -39,7 +40,7 @@ def plan_for(budget: Budget, laptop: int, gpu: int, batch: int, compile: bool = 
         muon_rate=4e-3 if compile else 2e-3,
         clip=0.05,
         bf16=True,
-        compile=compile and budget.name == "gpu",
+        compile=compile and budget.name in ("gpu", "long"),
         cuda_graph=True,
     )
 
@@ -74,6 +75,11 @@ def backbone_run(budget: Budget, data: str, **changes: Any) -> Run:
     )
     settings = replace(settings, encoder_width=width, decoder_width=width, **changes)
     plan = plan_for(budget, 4000, 2500 if tetrominoes else 3500, 64 if tetrominoes else 32)
+    if budget.name == "long":  # with the details of the authors' code
+        shared = {name: getattr(settings, name) for name in ("side", "slots", "ark", "positioned")}
+        original = replace(ORIGINAL, margin=margin, augment=False, **shared)
+        plan = replace(RECIPES["slotaug-clevr-original"].gpu.plan, steps=1500, batch_size=32)
+        return Run(original, plan, data, 12_000, side, margin, whole=True)
     return Run(
         settings, plan, data, budget.choose(4, 4000, 12_000, 35_000), side, margin, whole=True
     )

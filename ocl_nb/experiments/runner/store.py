@@ -22,7 +22,7 @@ from ...core.files import write_file
 from ...core.sample import Sample, Samples, collate
 from ...datasets.catalogue import SPLITS, generate, open_data
 from ...datasets.readers.reader import Reader, fit
-from .budgets import Budget, Run
+from .budgets import Budget, Run, stretched
 from .psgnet_runs import psgnet_runs
 from .slotaug_runs import slotaug_runs
 from ...metrics.evaluation import score_labels
@@ -88,7 +88,8 @@ class RunStore:
         self.folder = folder / budget.name
         self.device = device or best_device()
         self.data = str(Path(data).resolve()) if data else None
-        self.runs = slotaug_runs(budget) | psgnet_runs(budget)
+        runs = slotaug_runs(budget) | psgnet_runs(budget)
+        self.runs = {name: stretched(run, budget.stretch) for name, run in runs.items()}
         self.pictures = lru_cache(maxsize=6)(self._pictures)
         self.tuned = lru_cache(maxsize=None)(self._tuned)
 

@@ -8,7 +8,7 @@ __all__ = ['SEEDS', 'VARIANTS', 'EXPERIMENT', 'bleeding', 'measure', 'claims']
 # %% ../../../nbs/experiments/slotaug/03_ark.ipynb #cb961e1f
 from torch import Tensor
 
-from ..runner.reproduce import Experiment, Trial
+from ..runner.reproduce import PUBLISHED_LAYERS, Experiment, Trial
 from ..runner.results import Claim, Result, exceeds
 from .discovery import discover, score_drawing
 from ...metrics.scores import contingency
@@ -61,4 +61,5 @@ EXPERIMENT = Experiment(
     measure,
     claims,
     SEEDS,
+    network=PUBLISHED_LAYERS,
 )

@@ -9,7 +9,7 @@ __all__ = ['UP', 'GROW', 'TINT', 'TRIALS', 'PAPER', 'EXPERIMENT', 'measure', 'cl
 from ...analysis.durability import drift, round_trips
 from ...analysis.matched_objects import match_objects
 from ..runner.reproduce import Experiment, Trial
-from ..runner.results import Claim, Result, exceeds, verdict
+from ..runner.results import Claim, Result, always, exceeds, verdict
 from ...slots.instructions import instruction
 
 # %% ../../../nbs/experiments/slotaug/04_durability.ipynb #28ded369
@@ -53,7 +53,8 @@ def claims(result: Result) -> list[Claim]:
     slot, position = (
         result.mean("slotaug-clevr", f"single: {kind}") for kind in ("slot", "position")
     )
-    worst = max(result.mean("v3", f"{name}: relative") for name in list(TRIALS)[3:])
+    long = (result.values("v3", f"{name}: relative") for name in list(TRIALS)[3:])
+    worst = [max(trials) for trials in zip(*long, strict=True)]  # for each seed
     return [
         less(
             "Fig. 4",
@@ -98,8 +99,8 @@ def claims(result: Result) -> list[Claim]:
             "Figs. 14, 15",
             "a v3 slot survives 24 to 50 edits (it drifts by under a tenth of its norm)",
             "pictures only",
-            f"at worst {worst:.1%}",
-            verdict(worst < 0.1),
+            "at worst " + ", ".join(f"{each:.1%}" for each in worst) + ", by seed",
+            always(each < 0.1 for each in worst),
         ),
     ]
 

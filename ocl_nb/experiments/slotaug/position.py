@@ -13,7 +13,7 @@ from ...analysis.matched_objects import match_objects
 from ...analysis.probes import Probe
 from ...core.grids import centre_of_mass, model_grid
 from ...core.sample import Sample
-from ..runner.reproduce import Experiment, Trial
+from ..runner.reproduce import PUBLISHED_LAYERS, Experiment, Trial
 from ..runner.results import Claim, Result, verdict
 from ...slots.model import SlotAug
 from ...viz.charts import plot_points
@@ -81,4 +81,5 @@ EXPERIMENT = Experiment(
     measure,
     claims,
     seeds=1,
+    network=PUBLISHED_LAYERS,
 )

@@ -48,4 +48,5 @@ EXPERIMENT = Experiment(
     measure,
     claims,
     seeds=1,
+    network="a small SLATE",
 )
