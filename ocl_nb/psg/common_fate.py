@@ -60,7 +60,7 @@ LEAST_GAIN = 0.008
 
 
 class CommonFate(nn.Module):
-    """P3. With `moving_only`, still nodes get no edges within a frame."""
+    """P3. With `moving_only`, still nodes get no edges."""
 
     def __init__(
         self, weights: dict[str, float], width: int, candidates: int, cut: float, moving_only: bool
