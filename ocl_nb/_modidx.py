@@ -1706,6 +1706,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                                     'ocl_nb/experiments/runner/store.py'),
                                                  'ocl_nb.experiments.runner.store.follow_recall': ( 'experiments/runner/store.html#follow_recall',
                                                                                                     'ocl_nb/experiments/runner/store.py'),
+                                                 'ocl_nb.experiments.runner.store.replaced_by': ( 'experiments/runner/store.html#replaced_by',
+                                                                                                  'ocl_nb/experiments/runner/store.py'),
                                                  'ocl_nb.experiments.runner.store.score_segments': ( 'experiments/runner/store.html#score_segments',
                                                                                                      'ocl_nb/experiments/runner/store.py'),
                                                  'ocl_nb.experiments.runner.store.segment_all': ( 'experiments/runner/store.html#segment_all',

@@ -244,7 +244,9 @@ def test_the_site_hands_out_its_source_and_each_pages_notebook(pages, tmp_path):
     tracked = subprocess.check_output(["git", "ls-files"], cwd=ROOT, text=True).splitlines()
     assert {name for name in tracked if (ROOT / name).exists()} <= names
     assert "ocl_nb/weights/slotaug-clevr.safetensors" in zipfile.ZipFile(wheel).namelist()
-    offered = SITE / "slots" / pages[SITE / "slots" / "ark.html"].select_one(".source a")["href"]
+    offered = (
+        SITE / "slots" / unquote(pages[SITE / "slots" / "ark.html"].select_one(".source a")["href"])
+    )
     assert offered.read_bytes() == (ROOT / "nbs" / "slots" / "03_ark.ipynb").read_bytes()
 
 

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from book.links import ROOT
+from book.pages import notebooks
 
 _settings = configparser.ConfigParser()
 _settings.read(ROOT / "settings.ini")
@@ -38,10 +39,14 @@ def instructions(repository=REPOSITORY):
 
 def write(site):
     """Put the notebooks in `site`; and the archive and the wheel, if there is no repository."""
-    litter = shutil.ignore_patterns("__pycache__", ".ipynb_checkpoints", "runs")
-    shutil.copytree(ROOT / "nbs", site / "downloads" / "nbs", ignore=litter, dirs_exist_ok=True)
+    for path in notebooks():
+        (target := site / "downloads" / path.relative_to(ROOT)).parent.mkdir(
+            parents=True, exist_ok=True
+        )
+        shutil.copy(path, target)
     if REPOSITORY:
         return
+    litter = shutil.ignore_patterns("__pycache__", ".ipynb_checkpoints", "runs")
     with tempfile.TemporaryDirectory() as folder:
         (copy := Path(folder, SOURCE)).mkdir()
         for path in (path for pattern in CONTENTS for path in ROOT.glob(pattern)):

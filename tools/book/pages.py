@@ -126,8 +126,9 @@ def _solution(cell):
 
 def _source(path):
     name, up = path.relative_to(NBS.parent).as_posix(), "../" * page_of(path).count("/")
+    address = f"{up}downloads/{name}".replace(".ipynb", "%2Eipynb")  # or Quarto seeks its page
     return raw(
-        f'<p class="source">This page is a notebook: <a href="{up}downloads/{name}" download>'
+        f'<p class="source">This page is a notebook: <a href="{address}" download>'
         f'download it</a>. It runs as <code>{name}</code> in <a href="{up}index.html#run-it">'
         "the source</a>, where it finds its data.</p>"
     )

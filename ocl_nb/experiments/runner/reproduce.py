@@ -110,6 +110,8 @@ def reproduce(
 ) -> Iterator[str]:
     """Run `experiments`, yielding a progress message after each piece of work."""
     store = RunStore(find_budget(budget), runs, data)
+    if store.replaced:
+        yield f"{data} takes the place of the scenes {store.replaced}; any others stay generated."
     waiting: dict[tuple[str, int], list[tuple[Experiment, Result]]] = {}
     for experiment in experiments:
         folder = store.folder / "results" if budget == "smoke" else results
