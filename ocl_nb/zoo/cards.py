@@ -33,6 +33,7 @@ def describe(card: dict[str, Any]) -> str:
             f"at commit {card['commit']}",
             f"{card['plan']['steps']:,} steps in {card['seconds']:.0f} s on {card['hardware']}",
         ]
+    lines += [f"differs from the paper: {card['differences']}"] if "differences" in card else []
     lines += [card["terms"]] if "terms" in card else []
     if card["restyler"]:
         lines.append("restyler add-on: trained with labels, by `ocl-nb reproduce restyling`")

@@ -56,6 +56,7 @@ def ship(
         "commit": commit,
     }
     card |= {"training_pictures": request["pictures"], "protocol": recipe.protocol}
+    card |= {"differences": recipe.differences} if recipe.differences else {}
     path = folder / f"{name}.safetensors"
     return _scored(path, _write(path, tensors, header, card), recipe.test_data, count)
 
