@@ -7,7 +7,7 @@ import pytest
 from conftest import ROOT
 from jupyter_client.manager import start_new_kernel
 
-PAGE = ROOT / "nbs" / "slots" / "10_training.ipynb"
+PAGE = ROOT / "nbs" / "slots" / "12_training.ipynb"
 
 
 def step_of(run):
