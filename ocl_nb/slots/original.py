@@ -16,12 +16,13 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..core.layers import mlp
+from ..core.pictures import resize
 from ..core.sample import Sample
 from ..core.settings import setting
 from .attention import SlotAttention
-from .augmentation import augment
-from .decoders import BroadcastDecoder
-from .encoders import Encoder, plain_backbone
+from .augmentation import Extent, augment
+from .decoders import BroadcastDecoder, DecoderOutput
+from .encoders import Encoder, Features, plain_backbone
 from .instructions import instruction
 from .manipulation import SlotManip
 from .model import PAPER, SlotAug, SlotSettings
@@ -95,11 +96,16 @@ class TaperedDecoder(BroadcastDecoder):
         self.net[-1] = OutputLayer(widths[-1], 4, 3)
         self.net.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
+    def forward(
+        self, slots: Tensor, points: Tensor | None = None, extent: Extent = (1, 1)
+    ) -> DecoderOutput:
+        return super().forward(slots, points)  # always the whole square
+
 # %% ../../nbs/slots/11_original.ipynb #bc0fc946
 @dataclass(frozen=True)
 class OriginalSettings(SlotSettings):
     stride: ClassVar[int] = 1
-    view: float = setting(1.0, 0.25, 4)
+    view: float = setting(1.0, 0.25, 4, training=True)
     side: int = setting(64, 8, 256, choices=(8, 16, 32, 64, 128, 256))
     encoder_width: int = setting(16, 4, 1024)
     margin: float = setting(1.25, 1, 2, training=True)  # a training picture's side over the view's
@@ -128,6 +134,16 @@ class OriginalSlotAug(SlotAug):
             return {"loss": error, "reference": error} | edits
         losses = super().loss(batch, progress)
         return losses | {"loss": torch.where(editing, losses["loss"], losses["reference"])}
+
+    def extent(self, height: int, width: int) -> Extent:
+        return width / max(height, width), height / max(height, width)
+
+    def encode(self, images: Tensor, extent: Extent | None = None) -> Features:
+        """The layers know only their square, so another shape is shrunk to fit, and padded."""
+        side, (across, down) = self.settings.side, self.extent(images.shape[-2], images.shape[-1])
+        left, top = (min(round(side * (1 - half) / 2), side // 2 - 1) for half in (across, down))
+        inner = resize(self.accepted(images), (side - 2 * top, side - 2 * left))
+        return super().encode(F.pad(inner, (left, left, top, top), "replicate"), (1.0, 1.0))
 
     def views(self, images: Tensor, instructions: Tensor) -> Tensor:
         s = self.settings

@@ -15,7 +15,6 @@ from typing import ClassVar, Self
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from PIL import Image
 from scipy import ndimage
 from torch import Tensor
@@ -28,7 +27,6 @@ from ..editing.edits import Edit
 from ..editing.out_of_distribution import familiarity
 from ..editing.painters import Abilities, Box, Layer, Shadow, enlarge, warp_picture
 from ..editing.scene import Scene
-from ..metrics.scores import contingency
 from ..slots.attention import Binding
 from ..slots.augmentation import Extent, cell_centres
 from ..slots.fast.model import FastSlotAug
@@ -264,12 +262,11 @@ class Manipulator:
 
     @cached_property
     def owners(self) -> Tensor:
-        """The label (K,) of the object that each slot draws; a highlight may have its own slot."""
-        won = self._draw(self.painter.slots, self.painter.frame)[1].argmax(0)
-        table = contingency(
-            won[None], resize_labels(self.labels, (won.shape[0], won.shape[1]))[None]
-        )[0]
-        return F.pad(table.argmax(1), (0, len(self.painter.slots) - len(table)))
+        """The label (K,) of the object that each slot draws. Several slots may share an object."""
+        masks = self._draw(self.painter.slots, self.painter.frame)[1]
+        labels = resize_labels(self.labels, (masks.shape[1], masks.shape[2])).flatten().long()
+        mass = masks.new_zeros(len(masks), int(labels.max()) + 1)
+        return mass.index_add_(1, labels, masks.flatten(1)).argmax(1)
 
     @torch.no_grad()
     def __call__(self, edits: Mapping[int, Edit], frame: Box) -> tuple[Tensor, Tensor]:
