@@ -57,6 +57,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                     'ocl_nb/backbones/dinov2.py'),
                                          'ocl_nb.backbones.dinov2.Dino.embed': ( 'backbones/dinov2.html#dino.embed',
                                                                                  'ocl_nb/backbones/dinov2.py'),
+                                         'ocl_nb.backbones.dinov2.Dino.low_blocks': ( 'backbones/dinov2.html#dino.low_blocks',
+                                                                                      'ocl_nb/backbones/dinov2.py'),
                                          'ocl_nb.backbones.dinov2.Dino.patches': ( 'backbones/dinov2.html#dino.patches',
                                                                                    'ocl_nb/backbones/dinov2.py'),
                                          'ocl_nb.backbones.dinov2.Dino.run': ( 'backbones/dinov2.html#dino.run',

@@ -6,7 +6,8 @@
 __all__ = ['WIDTH', 'HEADS', 'PATCH', 'REVISION', 'download', 'as_block', 'Patches', 'attend', 'Dino', 'dino']
 
 # %% ../../nbs/backbones/04_dinov2.ipynb #b9511b04
-from functools import cache
+import copy
+from functools import cache, cached_property
 from itertools import product
 from typing import NamedTuple
 
@@ -126,9 +127,10 @@ class Dino:
         """Features, salience, and the attention summed over the heads of the last `kept` blocks."""
         pixels = (resize(rgb.float(), (PATCH * grid[0], PATCH * grid[1])) - self.mean) / self.spread
         with low_precision(rgb.device):
-            tokens = self.embed(pixels, grid)
+            low = torch.is_autocast_enabled(rgb.device.type)
+            tokens, blocks = self.embed(pixels, grid), self.low_blocks if low else self.blocks
             total = tokens.new_zeros(len(rgb), *[tokens.shape[1] if kept else 0] * 2)
-            for remaining, block in zip(range(12, 0, -1), self.blocks, strict=True):
+            for remaining, block in zip(range(12, 0, -1), blocks, strict=True):
                 assert (part := block.self_attention) is not None
                 if remaining == 1:
                     salience = self.salience(tokens)
@@ -136,6 +138,15 @@ class Dino:
                 tokens += block.feed(tokens)
         norm = self.rest["layernorm.weight"], self.rest["layernorm.bias"]
         return F.layer_norm(tokens[:, 1:], (WIDTH,), *norm, eps=1e-6), salience, total
+
+    @cached_property
+    def low_blocks(self) -> list[Block]:
+        """The blocks with their matrices in bfloat16, so that no call has to convert them."""
+        blocks = copy.deepcopy(self.blocks)
+        for layer in (layer for block in blocks for layer in block.modules()):
+            if isinstance(layer, nn.Linear):
+                layer.bfloat16()
+        return blocks
 
     def embed(self, pixels: Tensor, grid: tuple[int, int]) -> Tensor:
         layer = (self.rest[f"patch_embeddings.projection.{end}"] for end in ("weight", "bias"))

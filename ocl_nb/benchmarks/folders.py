@@ -87,6 +87,7 @@ def tracking_rows(count: int = 8) -> Iterator[Row]:
     room = [to_image(frame).resize((854, 480)) for frame in clip]
     for name, frames in ((None, pan), ("psgnet-photo", pan), ("psgnet-playroom", room)):
         model = load(name, "cpu")
+        model.domain = None  # or the wide room would be doubted, which slows `parse` alone
         both = model.track, partial(map, model.parse)
         ours, theirs = race(*([lambda f=f, x=frames: list(f(x))] * 2 for f in both), rounds=2)
         what = f"`track`, per frame of 480p, {f'`{name}`' if name else 'no model named'}"

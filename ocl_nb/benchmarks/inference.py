@@ -97,7 +97,7 @@ def slotaug_rows() -> Iterator[Row]:
 
     what = "`parse`, edit two objects and `render`"
     yield Row(f"{what}, 320x240", median(timings(partial(edit, each) for each in pictures)), *whole)
-    yield Row(f"{what}, 6000x4000", typical(partial(edit, large_picture()), 1))
+    yield Row(f"{what}, 6000x4000", typical(partial(edit, large_picture()), 3))
 
 
 @torch.no_grad()

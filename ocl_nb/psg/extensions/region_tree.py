@@ -50,13 +50,16 @@ def agglomerate(gram: np.ndarray, grid: tuple[int, int]) -> tuple[np.ndarray, np
         areas[a] += areas[b]
         gram[a] += gram[b]
         gram[:, a], first[first == b], second[second == b] = gram[a], a, a
-        pairs = np.flatnonzero((first == a) | (second == a))
+        (pairs,) = ((first == a) | (second == a)).nonzero()
         others = first[pairs] + second[pairs] - a
         unlike = np.maximum(1 - gram[a, others] / (lengths[a] * lengths[others]), 1e-5)
         size = areas[a] * areas[others] / (areas[a] + areas[others])
         strength = np.bincount(others, boundary[pairs])[others] / np.bincount(others)[others]
         cost = unlike * size**AREA_POWER * strength**BOUNDARY_POWER
         costs[pairs] = np.where(others == a, np.inf, cost)
+        if join % 64 == 63:  # forget the pairs that now lie inside one region
+            apart = first != second
+            first, second, boundary, costs = (x[apart] for x in (first, second, boundary, costs))
     return children, np.maximum.accumulate(paid)
 
 # %% ../../../nbs/psg/extensions/05_region_tree.ipynb #dd45a004
