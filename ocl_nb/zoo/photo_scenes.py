@@ -90,7 +90,8 @@ def backdrop_of(tree: Hierarchy, nodes: list[int], least: float) -> np.ndarray:
     salience = members @ tree.patches.salience.clamp(max=4).numpy() / members.sum(1)
     held = members @ border / border.sum()
     backdrop = (salience < least) & (held > 0.1)
-    backdrop[np.where(held >= min(0.1, held.max()), salience, np.inf).argmin()] = True
+    per_border = salience / np.maximum(held, 1e-6)
+    backdrop[np.where(held >= min(0.1, held.max()), per_border, np.inf).argmin()] = True
     return backdrop
 
 
