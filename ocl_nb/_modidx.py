@@ -2363,6 +2363,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                             'ocl_nb/slots/decoders.py'),
                                        'ocl_nb.slots.decoders.BroadcastDecoder.forward': ( 'slots/decoders.html#broadcastdecoder.forward',
                                                                                            'ocl_nb/slots/decoders.py'),
+                                       'ocl_nb.slots.decoders.BroadcastDecoder.pixels': ( 'slots/decoders.html#broadcastdecoder.pixels',
+                                                                                          'ocl_nb/slots/decoders.py'),
                                        'ocl_nb.slots.decoders.DecoderOutput': ( 'slots/decoders.html#decoderoutput',
                                                                                 'ocl_nb/slots/decoders.py'),
                                        'ocl_nb.slots.decoders.DecoderOutput.mix': ( 'slots/decoders.html#decoderoutput.mix',

@@ -133,7 +133,7 @@ class SlotAug(Model):
 
     def view_error(self, binding: Binding, views: Tensor) -> Tensor:
         """The mean squared error between the decoded slots and square `views` (B, 3, S, S)."""
-        if isinstance(self.decoder, BroadcastDecoder) and self.decoder.side == views.shape[2]:
+        if isinstance(self.decoder, BroadcastDecoder) and self.decoder.pixels == views.shape[2]:
             drawn = self.decoder(binding.slots)  # its own pixels are the view's
         else:
             points = model_grid(views.shape[2], views.shape[3], views.device)

@@ -106,7 +106,7 @@ class TaperedDecoder(BroadcastDecoder):
 class OriginalSettings(SlotSettings):
     stride: ClassVar[int] = 1
     view: float = setting(1.0, 0.25, 4, training=True)
-    side: int = setting(64, 8, 256, choices=(8, 16, 32, 64, 128, 256))
+    side: int = setting(64, 8, 256)
     encoder_width: int = setting(16, 4, 1024)
     margin: float = setting(1.25, 1, 2, training=True)  # a training picture's side over the view's
     ark_size: int = setting(3, 1, 9, when=lambda s: s.ark)
