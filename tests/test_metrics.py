@@ -50,7 +50,11 @@ def test_ari_is_scikit_learns(maps):
     scores = scored(*maps)
     for truth, found, ari, fg in zip(*maps, scores["ari"], scores["fg_ari"], strict=True):
         assert ari.item() == pytest.approx(adjusted_rand_score(truth.ravel(), found.ravel()))
-        assert fg.item() == pytest.approx(adjusted_rand_score(truth[truth > 0], found[truth > 0]))
+        objects = truth[truth > 0]
+        expected = (
+            adjusted_rand_score(objects, found[truth > 0]) if len(set(objects)) > 1 else np.nan
+        )
+        assert fg.item() == pytest.approx(expected, nan_ok=True)
 
 
 @seeded

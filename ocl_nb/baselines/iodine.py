@@ -38,6 +38,7 @@ class IODINESettings(MixtureSettings):
     sigma: float = 0.12
     kl_weight: float = 0.1
     descent: float = setting(0.3, 0, 10, training=True)  # the gradient step's initial size
+    released_form: bool = False  # only for weights from release 0.1: see the end of this page
 
 
 PUBLISHED: dict[str, Any] = {
@@ -72,22 +73,25 @@ class Attempt:
     surprise: Tensor  # (B,): the negative ELBO
 
 
-def refiner_inputs(rgb: Tensor, attempt: Attempt, sigma: float) -> Tensor:
-    """The 16 maps that the refiner reads for each slot: (B, K, 16, P)."""
+def refiner_inputs(rgb: Tensor, attempt: Attempt, settings: IODINESettings) -> Tensor:
+    """The 17 maps that the refiner reads for each slot: (B, K, 17, P)."""
     pixels = rgb.flatten(2)[:, None]
     means = attempt.drawn.means[:, :, :3]
     masks = attempt.log_masks.exp()
     with torch.no_grad():
         joint = attempt.log_masks + attempt.densities
         likelihood = joint.logsumexp(1, keepdim=True)
-        shares = (joint - likelihood).exp()  # each pixel's posterior over the slots
-        without = likelihood + (1 - shares + 1e-4).log() - (1 - masks + 1e-4).log()
-        for_means = shares[:, :, None] * (pixels - means) / sigma**2
-        others = (shares - masks, likelihood.expand_as(masks), without)
+        shares = (joint - likelihood).exp()  # r
+        gain = (1 - masks + 1e-4).log() - (1 - shares + 1e-4).log()  # over leaving this slot out
+        for_means = shares[:, :, None] * (pixels - means) / settings.sigma**2
+        left_out = likelihood - gain if settings.released_form else gain
+        others = (shares - masks, likelihood.expand_as(masks), left_out)
         normalised = [F.layer_norm(for_means, for_means.shape[2:])]
         normalised += [F.layer_norm(each, each.shape[2:])[:, :, None] for each in others]
         grid = model_grid(rgb.shape[2], rgb.shape[3], rgb.device).T.expand(*masks.shape[:2], -1, -1)
-    seen = [4 * pixels.expand_as(means) - 2, 4 * means - 2, masks[:, :, None], shares[:, :, None]]
+    mask_posterior = attempt.densities.softmax(1)  # whose colour fits, whatever the masks say
+    about_masks = [shares] if settings.released_form else [attempt.drawn.logits / 4, mask_posterior]
+    seen = [4 * pixels.expand_as(means) - 2, 4 * means - 2, torch.stack([masks, *about_masks], 2)]
     return torch.cat([*seen, *normalised, grid], 2)
 
 # %% ../../nbs/baselines/05_iodine.ipynb #c41cb3bd
@@ -98,7 +102,7 @@ class IODINE(Mixture):
     def __init__(self, settings: IODINESettings) -> None:
         super().__init__(s := settings)
         self.start = nn.Parameter(torch.zeros(2 * s.latent))
-        self.look = strided(16, [s.width] * 3, s.refiner_kernel)
+        self.look = strided(17 - s.released_form, [s.width] * 3, s.refiner_kernel)
         self.summarise = nn.Sequential(nn.Linear(s.width * s.cells**2, s.hidden), nn.ELU())
         self.remember = nn.LSTMCell(s.hidden + 4 * s.latent, s.hidden)
         self.update = nn.Linear(s.hidden, 2 * s.latent)
@@ -109,27 +113,31 @@ class IODINE(Mixture):
         return Belief(self.start.expand(count, self.settings.slots, -1))
 
     def attempt(self, belief: Belief, rgb: Tensor) -> Attempt:
-        s, latents = self.settings, self.sample(belief.posterior)
-        drawn = self.decoder(latents)
+        s, posterior = self.settings, self.gaussian(belief.posterior)
+        drawn = self.decoder(latents := self.sample(posterior))
         log_masks = drawn.logits.log_softmax(1)
         densities = log_densities(rgb.flatten(2), drawn.means[:, :, :3], s.sigma)
         surprise = -(log_masks + densities).logsumexp(1).sum(1)
-        surprise = surprise + s.kl_weight * self.divergence(belief)
+        prior = None if belief.prior is None else self.gaussian(belief.prior)
+        surprise = surprise + s.kl_weight * self.divergence(posterior, prior)
         return Attempt(latents, drawn, log_masks, densities, surprise)
+
+    def gaussian(self, posterior: Tensor) -> Tensor:
+        """The means and log standard deviations; a deviation is the softplus of its parameter."""
+        mean, spread = posterior.chunk(2, -1)
+        if self.settings.released_form:
+            return posterior
+        return torch.cat([mean, (F.softplus(spread) + 1e-6).log()], -1)
 
     def sample(self, posterior: Tensor) -> Tensor:
         return sample_latents(posterior)
 
-    def divergence(self, belief: Belief) -> Tensor:
-        return divergence(belief.posterior, belief.prior)
+    def divergence(self, posterior: Tensor, prior: Tensor | None) -> Tensor:
+        return divergence(posterior, prior)
 
     def refine(self, belief: Belief, rgb: Tensor, attempt: Attempt) -> Belief:
         (slope,) = torch.autograd.grad(attempt.surprise.sum(), belief.posterior, retain_graph=True)
-        maps = (
-            refiner_inputs(rgb, attempt, self.settings.sigma)
-            .flatten(0, 1)
-            .unflatten(2, rgb.shape[2:])
-        )
+        maps = refiner_inputs(rgb, attempt, self.settings).flatten(0, 1).unflatten(2, rgb.shape[2:])
         pooled = F.adaptive_avg_pool2d(self.look(maps), self.settings.cells)
         summary = self.summarise(pooled.flatten(1)).float()
         slope = F.layer_norm(slope, slope.shape[2:])

@@ -65,11 +65,12 @@ class Broadcast(nn.Module):
 
     def forward(self, latents: Tensor) -> Components:
         """Decode `latents` (B, K, Z) at all P pixels."""
-        where = self.where(self.code).contiguous(memory_format=torch.channels_last)
-        maps = (where + self.what(latents.flatten(0, 1))[..., None, None]).relu_()
+        where = self.where(self.code).permute(0, 2, 3, 1).contiguous()  # channels last is quickest
+        maps = (where + self.what(latents.flatten(0, 1))[:, None, None]).relu_().permute(0, 3, 1, 2)
         for layer in self.layers:
             maps = layer(maps).relu_()
-        drawn = self.out(maps.flatten(2).mT).mT.float().contiguous().unflatten(0, latents.shape[:2])
+        drawn = self.out(maps.permute(0, 2, 3, 1)).flatten(1, 2).mT.contiguous().float()
+        drawn = drawn.unflatten(0, latents.shape[:2])
         return Components(0.5 + drawn[:, :, 1:] / 2, 2 * drawn[:, :, 0])
 
 # %% ../../nbs/baselines/03_mixture.ipynb #993d6c87

@@ -57,7 +57,9 @@ def unproject(points: Tensor, depth: Tensor, focal: float) -> Tensor:
 def centre_of_mass(weights: Tensor, points: Tensor) -> Tensor:
     """Centres (..., 2) of `weights` (..., N) over `points` (N, 2); the origin if all are zero."""
     total = weights.sum(-1, keepdim=True).clamp(min=1e-12)
-    return (weights[..., None] * points).sum(-2) / total  # not a matmul: autocast would round it
+    return (weights[..., None, :] * points.T.contiguous()).sum(
+        -1
+    ) / total  # autocast rounds matmuls
 
 # %% ../../nbs/core/05_grids.ipynb #49453f0f
 def neighbours(maps: Tensor) -> list[Tensor]:

@@ -6,7 +6,8 @@
 __all__ = ['PROTOCOLS', 'Masks', 'Rules', 'rules_of', 'score_labels', 'score', 'Parser', 'score_pictures', 'means_of',
            'intervals_of', 'evaluate_model']
 
-# %% ../../nbs/metrics/02_evaluation.ipynb #26569bc5
+# %% ../../nbs/metrics/02_evaluation.ipynb #fd42632e
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from statistics import fmean
@@ -39,13 +40,14 @@ class Rules:
     pad_to: int = 0
     size: tuple[int, int] | None = None
     square: bool = False
+    fewest: int = 2  # the fewest objects in a picture that has an FG-ARI
 
 
 PROTOCOLS = {
     "standard": Rules(),
     "slotaug": Rules(raw=True, pad_to=7),
     "psgnet": Rules(background=False, size=(64, 64)),
-    "dinosaur": Rules(background=False, size=(320, 320), square=True),
+    "dinosaur": Rules(background=False, size=(320, 320), square=True, fewest=0),
 }
 
 
@@ -62,9 +64,10 @@ def score_labels(truth: Tensor, found: Tensor, protocol: str = "standard") -> di
         truth, found = resize_labels(truth, rules.size), resize_labels(found, rules.size)
     truth, found = _compact(truth), _compact(found)
     table = contingency(truth, found)
+    objects = (table[:, 1:].sum(2) > 0).sum(1)
     scores = {
         "ari": ari(table),
-        "fg_ari": foreground_ari(table),
+        "fg_ari": foreground_ari(table).masked_fill(objects < rules.fewest, torch.nan),
         "miou": mean_iou(table, rules.background, rules.pad_to),
         "mbo": mean_best_overlap(table),
         "recall": recall(table),
@@ -103,7 +106,7 @@ def score(
     scores = score_labels(ids, labels - labels.min(), protocol)
     if not len(scores["ari"]):
         raise InputError("truth has no labelled pixels or objects that this protocol can score.")
-    return {k: v.tolist() if per_picture else float(v.mean()) for k, v in scores.items()}
+    return {k: v.tolist() if per_picture else float(v.nanmean()) for k, v in scores.items()}
 
 # %% ../../nbs/metrics/02_evaluation.ipynb #c24b0cd9
 def _as_tensor(masks: Masks, name: str) -> Tensor:
@@ -183,14 +186,19 @@ def score_pictures(
 
 def means_of(rows: Collection[Mapping[str, float]]) -> dict[str, float]:
     names = dict.fromkeys(name for row in rows for name in row)
-    return {"pictures": len(rows)} | {name: fmean(row[name] for row in rows) for name in names}
+    columns = {name: _defined(rows, name) for name in names}
+    return {"pictures": len(rows)} | {name: fmean(values) for name, values in columns.items()}
+
+
+def _defined(rows: Collection[Mapping[str, float]], name: str) -> list[float]:
+    return [row[name] for row in rows if not math.isnan(row[name])] or [math.nan]
 
 
 def intervals_of(rows: Collection[Mapping[str, float]]) -> dict[str, float]:
     """`NAME_low` and `NAME_high`: a 95% interval for each mean, by the percentile bootstrap."""
     bounds, random = {}, np.random.default_rng(0)
     for name in next(iter(rows), {}):
-        values = np.array([row[name] for row in rows])
+        values = np.array(_defined(rows, name))
         means = [random.choice(values, len(values)).mean() for _ in range(2000)]
         bounds[f"{name}_low"], bounds[f"{name}_high"] = np.quantile(means, [0.025, 0.975]).tolist()
     return bounds

@@ -138,7 +138,7 @@ class SlotAug(Model):
         else:
             points = model_grid(views.shape[2], views.shape[3], views.device)
             drawn = self.decode(binding, points.expand(len(views), -1, -1), (1.0, 1.0))
-        return F.mse_loss(drawn.mix()[0], views.flatten(2).mT)
+        return F.mse_loss(drawn.mix()[0].mT, views.flatten(2).contiguous())
 
     def bind(self, images: Tensor) -> Binding:
         """The slots of `images` (B, 3, H, W) in [0, 1], with their attention maps and positions.

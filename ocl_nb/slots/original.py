@@ -21,6 +21,7 @@ from ..core.sample import Sample
 from ..core.settings import setting
 from .attention import SlotAttention
 from .augmentation import Extent, augment
+from .convolutions import Transposed
 from .decoders import BroadcastDecoder, DecoderOutput
 from .encoders import Encoder, Features, plain_backbone
 from .instructions import instruction
@@ -88,9 +89,7 @@ class TaperedDecoder(BroadcastDecoder):
         widths = [slot_width, width, width // 2, width // 2, width // 4, width // 4]
         for depth, (inputs, outputs) in enumerate(pairwise(widths)):
             stride = 2 if side >> (4 - depth) > 8 else 1
-            self.net[2 * depth] = layer = nn.ConvTranspose2d(
-                inputs, outputs, 5, stride, 2, stride - 1
-            )
+            self.net[2 * depth] = layer = Transposed(inputs, outputs, 5, stride)
             nn.init.normal_(layer.weight, std=stride * (2 / (25 * inputs)) ** 0.5)  # He's rule
             layer.bias = nn.Parameter(torch.zeros(outputs))
         self.net[-1] = OutputLayer(widths[-1], 4, 3)

@@ -101,6 +101,8 @@ def upgraded(tensors: dict[str, Tensor], header: Header) -> tuple[dict[str, Tens
         names |= {name: "objects" for _, name in levels[-1:] if "'" in name}
         settings["levels"] = [[names.get(b, b), names.get(a, a), b.rstrip("'")] for a, b in levels]
         settings["p3_source"] = names.get(settings["p3_source"], settings["p3_source"])
+    elif architecture in ("iodine", "op3"):
+        settings["released_form"] = True
     elif architecture not in ("slate", "mae"):  # the others, and users' own, are as they were
         return tensors, header
     if (recipe := header.get("request", {}).get("recipe", "")).endswith("-photo"):

@@ -191,10 +191,4 @@ def psgnet_runs(budget: Budget) -> dict[str, Run]:
         "psgnet-s-rgb-on-playroom": graph_run(budget, "S-RGB", "playroom"),
     }
     runs |= {f"{k}-on-two-sprites": mixture_run(budget, k, "two-sprites") for k in _PUBLISHED}
-    for kind in ("iodine", "op3"):  # overfit one batch of four pictures
-        run = runs[f"{kind}-on-two-sprites"]
-        plan = replace(run.plan, steps=budget.choose(2, *[2500] * 3), batch_size=4)
-        runs[f"{kind}-on-one-batch"] = replace(
-            run, plan=plan, scenes=4, minutes=None, watched=False
-        )
     return runs

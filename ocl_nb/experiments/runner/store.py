@@ -63,7 +63,7 @@ def score_segments(model: Any, scenes: Sample) -> dict[str, float]:
     """Mean scores by PSGNet's protocol."""
     assert scenes.labels is not None
     scores = score_labels(scenes.labels.cpu(), segment_all(model, scenes), "psgnet")
-    return {name: float(values.mean()) for name, values in scores.items()}
+    return {name: float(values.nanmean()) for name, values in scores.items()}
 
 
 def follow_recall(model: Any, validation: Sample, header: Header) -> None:

@@ -32,7 +32,7 @@ def score_drawing(pictures: torch.Tensor, found: torch.Tensor, truth: Sample) ->
     assert truth.labels is not None
     scores = score_labels(truth.labels, found) | {"mse": (pictures - truth.rgb).square()}
     scores["padded_miou"] = score_labels(truth.labels, found, "slotaug")["miou"]
-    return {name: float(values.mean()) for name, values in scores.items()}
+    return {name: float(values.nanmean()) for name, values in scores.items()}
 
 
 def discover(model: SlotAug, views: Sample) -> tuple[torch.Tensor, torch.Tensor]:

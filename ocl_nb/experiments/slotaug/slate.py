@@ -17,7 +17,7 @@ def measure(trial: Trial) -> dict[str, float]:
     assert views.labels is not None
     discovered = score_labels(views.labels, trial.model.segment(views.unlabelled()))
     return follow_augmentation(trial, max(2, trial.budget.pictures // 4)) | {
-        "fg_ari": float(discovered["fg_ari"].mean())
+        "fg_ari": float(discovered["fg_ari"].nanmean())
     }
 
 
