@@ -18,9 +18,10 @@ def test_listing_starts_nothing(tmp_path):
 
 
 def test_the_long_budget_trains_ten_times_as_long(tmp_path):
-    short, long = (RunStore(BUDGETS[name], tmp_path).runs for name in ("gpu", "long"))
+    short, long = (RunStore(BUDGETS[name], tmp_path).runs for name in ("laptop", "long"))
     assert long["slate"].plan.steps == 10 * short["slate"].plan.steps
-    assert long["op3-on-playroom"].minutes == 10 * short["op3-on-playroom"].minutes
+    assert long["slate"].settings == short["slate"].settings
+    assert not any(run.minutes for run in long.values())  # the same steps on any device
 
 
 @pytest.mark.slow

@@ -62,7 +62,7 @@ def test_an_experiment_on_a_folder_of_real_pictures(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("budget", ["laptop", "paper"])
+@pytest.mark.parametrize("budget", ["laptop", "long", "paper"])
 def test_every_run_takes_a_step(tmp_path, budget):
     store = RunStore(BUDGETS[budget], tmp_path, device=torch.device("cpu"))
     store.runs = {

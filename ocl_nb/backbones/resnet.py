@@ -19,6 +19,7 @@ class BasicBlock(nn.Module):
             nn.Conv2d(width, width, 3, 1, 1, bias=False),
             nn.BatchNorm2d(width),
         )
+        nn.init.zeros_(self.body[-1].weight)  # type: ignore[arg-type]
         self.skip: nn.Module = nn.Identity()
         if inputs != width or stride != 1:
             self.skip = nn.Sequential(

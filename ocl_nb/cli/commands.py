@@ -7,11 +7,12 @@ __all__ = ['model_option', 'set_option', 'anyway_option', 'crowd_option', 'Echo'
            'setting', 'loaded', 'by', 'export_option', 'main', 'models', 'segment', 'edit', 'track', 'train',
            'evaluate', 'reproduce', 'queue', 'bench']
 
-# %% ../../nbs/cli/01_commands.ipynb #a4915ad6
+# %% ../../nbs/cli/01_commands.ipynb #81eb9b80
 import atexit
 import gc
 import json
 import logging
+import math
 import re
 import signal
 import sys
@@ -462,7 +463,8 @@ def evaluate(model: str, data: str, as_json: bool, **options: Any) -> None:
 
     scores = ocl_nb.evaluate(model, data, **options)
     lines = [f"{name:9}{value}" for name, value in as_text(scores).items()]
-    click.echo(json.dumps(scores) if as_json else "\n".join(lines))
+    defined = {name: None if math.isnan(value) else value for name, value in scores.items()}
+    click.echo(json.dumps(defined) if as_json else "\n".join(lines))
 
 # %% ../../nbs/cli/01_commands.ipynb #c3c09067
 @main.command()

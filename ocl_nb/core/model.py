@@ -83,6 +83,10 @@ class Model(nn.Module):
         """The parameters to train. Each group's gradient is clipped on its own."""
         return [[parameter for parameter in self.parameters() if parameter.requires_grad]]
 
+    def lookup_tables(self) -> list[Tensor]:
+        """The parameters that are tables of embeddings, which Muon does not suit."""
+        return []
+
     @property
     def device(self) -> torch.device:
         return next(self.parameters(), torch.empty(0)).device

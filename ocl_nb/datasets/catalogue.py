@@ -39,6 +39,7 @@ from ocl_nb.datasets.synthetic.sprites import (
 )
 from .synthetic.tetrominoes import draw_boards, sample_boards
 from .synthetic.textured import sample_furniture, sample_textured
+from .synthetic.textured_rooms import with_textures
 from .synthetic.tracer import render
 
 # %% ../../nbs/datasets/01_catalogue.ipynb #02070045
@@ -62,6 +63,10 @@ GENERATORS = {
     "playroom-clips": Generator(sample_playroom, draw_playroom, (64, 64)),
     "playroom-long": Generator(lambda n: sample_playroom(n, frames=16), draw_playroom, (64, 64)),
     "clutter": Generator(sample_clutter, draw_rooms, (64, 64)),
+    "primitives-textured": Generator(
+        lambda n: with_textures(sample_primitives(n)), draw_rooms, (64, 64)
+    ),
+    "clutter-textured": Generator(lambda n: with_textures(sample_clutter(n)), draw_rooms, (64, 64)),
     "multi-dsprites": Generator(sample_sprites, draw_sprites, (64, 64)),
     "two-sprites": Generator(sample_pairs, draw_sprites, (32, 32)),
     "two-sprites-clips": Generator(sample_pairs, draw_drifting, (32, 32)),

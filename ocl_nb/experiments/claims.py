@@ -19,6 +19,7 @@ from ocl_nb.experiments.psgnet import (
     decompositions,
     departures,
     efficiency,
+    quickshift,
     segmentation,
     sprites,
     symbolic,
@@ -39,6 +40,7 @@ from ocl_nb.experiments.slotaug import (
     loss_split,
     position,
     properties,
+    published_layers,
     restyling,
     retrieval,
     slate,
@@ -50,10 +52,11 @@ from ..viz.charts import Table
 _SLOTAUG = (
     edits, discovery, ark, durability, properties, triplets, cycle_weight, restyling,
     retrieval, slate, failures, loss_split, position, large_models, composing, completion,
+    published_layers,
 )  # fmt: skip
 _PSGNET = (
-    segmentation, sprites, decompositions, contents, symbolic, ablations, transfer, efficiency,
-    tracking, departures, slots_or_graphs,
+    segmentation, sprites, decompositions, quickshift, contents, symbolic, ablations, transfer,
+    efficiency, tracking, departures, slots_or_graphs,
 )  # fmt: skip
 PAPERS: dict[str, list[Experiment]] = {
     "SlotAug": [page.EXPERIMENT for page in _SLOTAUG],

@@ -9,7 +9,6 @@ __all__ = ['ORIGINAL', 'JointNorm', 'FourWayPosition', 'AuthorsEncoder', 'Author
 # %% ../../nbs/slots/11_original.ipynb #dc551b5c
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import ClassVar
 
 import torch
 import torch.nn.functional as F
@@ -26,7 +25,7 @@ from .decoders import BroadcastDecoder, DecoderOutput
 from .encoders import Encoder, Features, plain_backbone
 from .instructions import instruction
 from .manipulation import SlotManip
-from .model import PAPER, SlotAug, SlotSettings
+from .model import PAPER, SlotAug, SlotAugSettings
 
 # %% ../../nbs/slots/11_original.ipynb #3ff8f850
 class JointNorm(nn.LayerNorm):
@@ -45,16 +44,17 @@ class FourWayPosition(nn.Linear):
 
 
 class AuthorsEncoder(Encoder):
-    """Raw colours go in, no ReLU ends the backbone, and the layer norm is joint."""
+    """The layer norm is joint. If the encoder is `raw`, it does not standardise the colours."""
 
-    def __init__(self, width: int, token_width: int, positioned: bool) -> None:
-        backbone = plain_backbone(width)[:-1].to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    def __init__(
+        self, backbone: nn.Module, width: int, token_width: int, positioned: bool, raw: bool
+    ) -> None:
         super().__init__(backbone, width, positioned)
-        self.position = FourWayPosition(4, width)
+        self.raw, self.position = raw, FourWayPosition(4, width)
         self.head = nn.Sequential(JointNorm(width), mlp(width, token_width, token_width))
 
     def feature_maps(self, images: Tensor) -> Tensor:
-        return self.backbone(images)
+        return self.backbone(images) if self.raw else super().feature_maps(images)
 
 
 class AuthorsAttention(SlotAttention):
@@ -81,14 +81,15 @@ class OutputLayer(nn.Conv2d):
 
 
 class TaperedDecoder(BroadcastDecoder):
-    """The broadcast decoder's six layers. They enlarge as late as they can, and narrow too."""
+    """The broadcast decoder's layers. They enlarge as late as they can, and narrow too."""
 
-    def __init__(self, slot_width: int, width: int, side: int) -> None:
-        super().__init__(slot_width, width, side)
+    def __init__(self, slot_width: int, width: int, side: int, layers: int = 6) -> None:
+        super().__init__(slot_width, width, side, layers)
         self.position = FourWayPosition(4, slot_width)
-        widths = [slot_width, width, width // 2, width // 2, width // 4, width // 4]
+        narrowing = [1] * layers + [2, 2, 4, 4]
+        widths = [slot_width, *(max(1, width // each) for each in narrowing[1 - layers :])]
         for depth, (inputs, outputs) in enumerate(pairwise(widths)):
-            stride = 2 if side >> (4 - depth) > 8 else 1
+            stride = 2 if side >> (layers - 2 - depth) > 8 else 1
             self.net[2 * depth] = layer = Transposed(inputs, outputs, 5, stride)
             nn.init.normal_(layer.weight, std=stride * (2 / (25 * inputs)) ** 0.5)  # He's rule
             layer.bias = nn.Parameter(torch.zeros(outputs))
@@ -102,8 +103,7 @@ class TaperedDecoder(BroadcastDecoder):
 
 # %% ../../nbs/slots/11_original.ipynb #bc0fc946
 @dataclass(frozen=True)
-class OriginalSettings(SlotSettings):
-    stride: ClassVar[int] = 1
+class OriginalSettings(SlotAugSettings):
     view: float = setting(1.0, 0.25, 4, training=True)
     side: int = setting(64, 8, 256)
     encoder_width: int = setting(16, 4, 1024)
@@ -149,8 +149,11 @@ class OriginalSlotAug(SlotAug):
         return augment(images, instructions, s.view / s.margin, s.side)
 
     def make_encoder(self) -> Encoder:
-        s = self.settings
-        return AuthorsEncoder(s.encoder_width, max(32, s.encoder_width), s.positioned)
+        s, plain = self.settings, self.settings.backbone == "plain"
+        backbone = plain_backbone(s.encoder_width)[:-1] if plain else self.make_backbone()
+        backbone.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        widths = s.encoder_width, max(32, s.encoder_width)
+        return AuthorsEncoder(backbone, *widths, s.positioned, raw=plain)  # and it has no last ReLU
 
     def make_attention(self) -> SlotAttention:
         s = self.settings
@@ -159,7 +162,9 @@ class OriginalSlotAug(SlotAug):
 
     def make_decoder(self) -> nn.Module:
         s = self.settings
-        return TaperedDecoder(s.slot_width, s.decoder_width, s.side)
+        if s.decoder == "srt":
+            return super().make_decoder()
+        return TaperedDecoder(s.slot_width, s.decoder_width, s.side, s.decoder_layers)
 
     def make_manipulator(self) -> nn.Module:
         """SlotManip starts near the identity, so that the decoder can read its first outputs."""

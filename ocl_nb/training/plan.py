@@ -65,7 +65,9 @@ def orthogonalise(matrices: Tensor) -> Tensor:
 class Optimiser:
     """Clips each group's gradient, then steps. Muon takes the matrices that are large enough."""
 
-    def __init__(self, groups: Sequence[Sequence[nn.Parameter]], plan: Plan) -> None:
+    def __init__(
+        self, groups: Sequence[Sequence[nn.Parameter]], plan: Plan, tables: Sequence[Tensor] = ()
+    ) -> None:
         self.groups, self.plan = groups, plan
         parameters = [parameter for group in groups for parameter in group]
         device = parameters[0].device
@@ -75,6 +77,7 @@ class Optimiser:
             p: torch.zeros_like(p)
             for p in parameters
             if plan.muon_rate and p.ndim > 1 and min(len(p), p[0].numel()) >= plan.muon_side
+            if not any(p is table for table in tables)
         }
         self.streams: dict[torch.Size, torch.cuda.Stream] = defaultdict(torch.cuda.Stream)
         rest = [p for p in parameters if p not in self.momenta]

@@ -75,7 +75,7 @@ class Stepper:
             pinned = self.device.type == "cuda"
             self.feed = Feed(self.pictures, plan.batch_size, plan.seed, self.share, pinned)
             self.fed = self.feed(0).to(self.device)  # a CUDA graph reads from fixed addresses
-        self.optimiser = Optimiser(model.parameter_groups(), plan)
+        self.optimiser = Optimiser(model.parameter_groups(), plan, model.lookup_tables())
         self.progress = torch.zeros((), device=self.device)
         self.loss: Callable[[Any, Tensor], dict[str, Tensor]]
         self.loss = torch.compile(model.loss, dynamic=False) if plan.compile else model.loss

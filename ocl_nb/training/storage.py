@@ -101,9 +101,9 @@ def upgraded(tensors: dict[str, Tensor], header: Header) -> tuple[dict[str, Tens
         names |= {name: "objects" for _, name in levels[-1:] if "'" in name}
         settings["levels"] = [[names.get(b, b), names.get(a, a), b.rstrip("'")] for a, b in levels]
         settings["p3_source"] = names.get(settings["p3_source"], settings["p3_source"])
-    elif architecture in ("iodine", "op3"):
+    elif architecture in ("iodine", "op3", "slate"):
         settings["released_form"] = True
-    elif architecture not in ("slate", "mae"):  # the others, and users' own, are as they were
+    elif architecture != "mae":  # the others, and users' own, are as they were
         return tensors, header
     if (recipe := header.get("request", {}).get("recipe", "")).endswith("-photo"):
         header["request"]["recipe"] = recipe.replace("-photo", "-dino")

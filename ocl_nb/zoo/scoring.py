@@ -11,7 +11,7 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from statistics import fmean, stdev
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -174,7 +174,7 @@ def over_seeds(runs: Sequence[Mapping[str, float]]) -> dict[str, float]:
     scores: dict[str, float] = {"pictures": runs[0]["pictures"], "seeds": len(runs)}
     for name in (name for name in runs[0] if name not in ("pictures", "step", "seconds")):
         values = [run[name] for run in runs]
-        scores |= {name: fmean(values), f"{name}_sd": stdev(values)}
+        scores |= {name: fmean(values), f"{name}_sd": float(np.std(values, ddof=1))}
     return scores
 
 

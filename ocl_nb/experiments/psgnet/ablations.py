@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['PAPER', 'EXPERIMENT', 'measure', 'noise', 'claims']
 
-# %% ../../../nbs/experiments/psgnet/05_ablations.ipynb #3877cd7e
+# %% ../../../nbs/experiments/psgnet/05_ablations.ipynb #dcf6a1f5
 import math
 from statistics import fmean, variance
 
+from ..runner.comparison import converged, curve, history
 from ..runner.psgnet_runs import OUR_PSGNET, ablation
 from ..runner.reproduce import Experiment, Trial
-from ..runner.results import Claim, Result, verdict
+from ..runner.results import Claim, Result, lead_interval, verdict, with_margin
 from ..runner.store import score_segments
 
 # %% ../../../nbs/experiments/psgnet/05_ablations.ipynb #1c7f5418
@@ -32,7 +33,7 @@ PAPER = {  # what is taken out, and the paper's Recall, mIoU and BoundF
 
 
 def measure(trial: Trial) -> dict[str, float]:
-    return score_segments(trial.model, trial.views(2))
+    return score_segments(trial.model, trial.views(2)) | history(trial)
 
 
 def noise(result: Result) -> float:
@@ -50,7 +51,14 @@ def claims(result: Result) -> list[Claim]:
             result.text(ablation(name), "miou", ".2f") for name in (better, worse)
         )
         paper = f"mIoU {PAPER[better][2]:.2f} against {PAPER[worse][2]:.2f}"
-        return Claim("Table 2", says, paper, ours, verdict(lead > 0, abs(lead) > 2 * noise(result)))
+        pair = ablation(better), ablation(worse)
+        done = all(curve(result, v)[0] and converged(result, v) for v in pair)
+        clear = abs(lead) > 2 * noise(result)
+        ours += "" if done else "; significant, but unconverged" if clear else "; unconverged"
+        claim = Claim("Table 2", says, paper, ours, verdict(lead > 0, clear and done))
+        rows = {v: result.values(v, "miou") for v in result.entries}
+        interval = lead_interval(rows.pop(pair[0]), rows.pop(pair[1]), rows.values())
+        return with_margin(claim, result, interval, PAPER[better][2] - PAPER[worse][2], done)
 
     hurts = [
         above("Base", name, f"PSGNetM segments worse without {PAPER[name][0]} ({name})")

@@ -60,10 +60,8 @@ def claims(result: Result) -> list[Claim]:
             leads(result, winner, others),
         )
 
-    rivals = ("monet", "iodine"), ("quickshift",)
-    static = [ahead(data, "psgnet-s", *others) for data in ENTRANTS for others in rivals]
-    moving = ("psgnet-m", "psgnet-s"), ("psgnet-m", "op3"), ("op3", "iodine")
-    return static + [ahead("playroom", *pair) for pair in moving]
+    static = [ahead(data, "psgnet-s", "monet", "iodine") for data in ENTRANTS]
+    return [*static, ahead("playroom", "psgnet-m", "op3"), ahead("playroom", "op3", "iodine")]
 
 
 EXPERIMENT = Experiment(

@@ -53,8 +53,11 @@ OWED = [
         "SlotAug's published layers, with ten times the pictures",
         train=("slotaug-clevr-original", *_LONGER),
     ),
-    Owed("ark", "whether ARK stops bleeding, and Appendix A", ("ark", "position")),
-    Owed("sprites", "whether IODINE and OP3 converge on two sprites", ("sprites",)),
+    Owed(
+        "ark",
+        "whether ARK stops bleeding; Appendix A; Tables 1 to 3 on the published layers",
+        ("ark", "position", "published-layers"),
+    ),
     Owed(
         "table-1",
         "PSGNet against converged baselines",

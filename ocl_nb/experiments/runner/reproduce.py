@@ -62,17 +62,14 @@ class Experiment:
     variants: Sequence[str]
     measure: Callable[[Trial], Mapping[str, float]] = field(repr=False)
     claims: Callable[[Result], list[Claim]] = field(default=lambda result: [], repr=False)
-    seeds: int | Mapping[str, int] = 3  # at most, for all or by variant; a shipped model has one
+    seeds: int = 3  # at most; a shipped model has one
     network: str = "`fast`"  # on which its claims are tested
+    costly: Sequence[str] = ()  # further variants, which `laptop` and `gpu` are too small for
 
     def trials(self, budget: Budget) -> list[tuple[str, int]]:
-        seeds = (
-            dict.fromkeys(self.variants, self.seeds)
-            if isinstance(self.seeds, int)
-            else dict(self.seeds)
-        )
-        seeds |= dict.fromkeys(cards(), 1)
-        return [(v, seed) for v in self.variants for seed in range(min(seeds[v], budget.seeds))]
+        variants = [*self.variants, *(() if budget.name in ("laptop", "gpu") else self.costly)]
+        seeds = {v: 1 if v in cards() else min(self.seeds, budget.seeds) for v in variants}
+        return [(v, seed) for v in variants for seed in range(seeds[v])]
 
     def result(self, folder: Path = PUBLISHED) -> Result:
         if result := best_result(self.name, folder):
@@ -189,6 +186,7 @@ SHIPPED_VIEWS = {
     "slotaug-tetrominoes": ("tetrominoes", 35, 1.0),
     "psgnet-primitives": ("primitives", 64, 1.0),
     "psgnet-playroom": ("playroom", 64, 1.0),
+    "psgnet-playroom-p1234": ("playroom", 64, 1.0),
     "psgnet-rgb": ("playroom", 96, 1.0),
 }
 

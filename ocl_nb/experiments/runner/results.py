@@ -4,17 +4,19 @@
 
 # %% auto #0
 __all__ = ['RESULT_FORMAT', 'PUBLISHED', 'HOLDS', 'FAILS', 'INCONCLUSIVE', 'Result', 'best_result', 'Claim', 'verdict', 'exceeds',
-           'always']
+           'always', 'lead_interval', 'with_margin']
 
 # %% ../../../nbs/experiments/runner/05_results.ipynb #8fd824de
 import json
+import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import fmean, stdev
+from statistics import fmean, stdev, variance
 from typing import Any
 
 from PIL import Image
+from scipy.special import stdtrit
 
 from ...core.errors import InputError
 from ...core.files import write_file
@@ -122,3 +124,26 @@ def exceeds(higher: list[float], lower: list[float], converged: bool = True) -> 
 def always(true: Iterable[bool]) -> str:
     """The verdict on a claim that each of several seeds or networks should meet."""
     return verdict(all(true))
+
+# %% ../../../nbs/experiments/runner/05_results.ipynb #35441012
+def lead_interval(
+    higher: list[float], lower: list[float], alike: Iterable[list[float]] = ()
+) -> tuple[float, float]:
+    """The 90% interval for the difference of two means. Rows `alike` help to estimate the noise."""
+    rows = [row for row in (higher, lower, *alike) if len(row) > 1]
+    if not (freedom := sum(len(row) - 1 for row in rows)):
+        return -math.inf, math.inf
+    pooled = sum((len(row) - 1) * variance(row) for row in rows) / freedom
+    reach = stdtrit(freedom, 0.95) * math.sqrt(pooled * (1 / len(higher) + 1 / len(lower)))
+    lead = fmean(higher) - fmean(lower)
+    return lead - reach, lead + reach
+
+
+def with_margin(
+    claim: Claim, result: Result, interval: tuple[float, float], effect: float, converged: bool
+) -> Claim:
+    """`claim`, refuted if it was open and `interval` rules out half of the paper's `effect`."""
+    if claim.verdict != INCONCLUSIVE or not converged or result.budget not in ("long", "paper"):
+        return claim
+    ours = f"{claim.ours}; a gain of {interval[0]:+.3f} to {interval[1]:+.3f}"
+    return replace(claim, ours=ours, verdict=FAILS if interval[1] < effect / 2 else INCONCLUSIVE)

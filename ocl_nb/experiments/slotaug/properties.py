@@ -16,7 +16,7 @@ from ...core.grids import centre_of_mass, model_grid
 from ...core.sample import Sample
 from ...datasets.synthetic.clevr import VOCABULARY
 from ..runner.reproduce import Experiment, Trial
-from ..runner.results import Claim, Result, exceeds
+from ..runner.results import Claim, Result, exceeds, lead_interval, with_margin
 from ...slots.model import SlotAug
 
 # %% ../../../nbs/experiments/slotaug/05_properties.ipynb #de07661f
@@ -69,27 +69,28 @@ PAPER = {
 
 
 def claims(result: Result) -> list[Claim]:
-    def better(says: str, paper: str, name: str) -> Claim:
+    def better(says: str, before: float, after: float, name: str) -> Claim:
+        rows = result.values("v3", name), result.values("sa-ark", name)
         ours = f"{result.text('sa-ark', name)} to {result.text('v3', name)}"
-        return Claim(
-            "Table 3, Figs. 6, 17",
-            says,
-            paper,
-            ours,
-            exceeds(result.values("v3", name), result.values("sa-ark", name)),
+        claim = Claim(
+            "Table 3, Figs. 6, 17", says, f"{before:.3f} to {after:.3f}", ours, exceeds(*rows)
         )
+        room = max(rows[1]) < 1 - (after - before) / 2  # a score near 1 could not show the gain
+        return with_margin(claim, result, lead_interval(*rows), after - before, room)
 
     return [
         better(
             "learning to edit makes size, colour, material and shape "
             "easier to predict from a slot (mean F1)",
-            "0.657 to 0.790",
+            0.657,
+            0.790,
             "slot: mean",
         ),
         better(
             "learning to edit makes position easier to predict from a slot "
             "(fraction within 0.05 of the truth)",
-            "0.518 to 0.772",
+            0.518,
+            0.772,
             "slot: pos@0.05",
         ),
     ]
