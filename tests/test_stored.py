@@ -45,6 +45,16 @@ def test_an_interrupted_run_ends_as_the_first_release_ended_it(tmp_path, name):
     assert after < 1e-6 and after < before / 20
 
 
+@pytest.mark.parametrize("name", ["iodine", "op3"])
+def test_a_baseline_keeps_the_form_that_it_was_released_in(tmp_path, name):
+    run = writable_copy(STORED / name, tmp_path / "run")
+    settings = {"latent": 4, "width": 4, "hidden": 8, "batch_size": 2, "bf16": False}
+    ocl_nb.train(f"{name}-sprites", run, steps=7, settings=settings, device="cpu")
+    log_masks = ocl_nb.load(run, "cpu").infer(ocl_nb.datasets.generate("two-sprites", 1).rgb)[1]
+    finished = torch.tensor(np.load(STORED / f"{name}-finished.npy"))
+    torch.testing.assert_close(log_masks, finished, atol=1e-3, rtol=0)
+
+
 def test_a_paper_network_on_our_encoder_opens(tmp_path):
     """Format 1 could say this with flags; it is now a class of its own."""
     header = load_tensors(STORED / "paper" / CHECKPOINT)[1]
