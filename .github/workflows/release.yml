@@ -16,7 +16,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
-        with: { python-version: "3.11", cache: pip }
+        with: { python-version-file: .python-version, cache: pip }
       - name: The tag is the version in settings.ini
         run: grep -Fx "version = ${GITHUB_REF_NAME#v}" settings.ini
       - run: make test

@@ -17,7 +17,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
-        with: { python-version: "3.11", cache: pip }
+        with: { python-version-file: .python-version, cache: pip }
       - run: .ci/run
 
   publish:
@@ -36,7 +36,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
-        with: { python-version: "3.11", cache: pip }
+        with: { python-version-file: .python-version, cache: pip }
       - run: make refresh site
       - uses: actions/upload-pages-artifact@v4
         with: { path: _docs }

@@ -9,6 +9,7 @@ __all__ = ['LEAST_GAIN', 'mismatch', 'flow_costs', 'segment_flow', 'CommonFate']
 import math
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..core.grids import pixel_grid, unit_length
@@ -21,30 +22,29 @@ from ocl_nb.psg.cooccurrence import (
     weighted,
 )
 from .graph import Level, both, group_means
-from .pixel_propagation import shifted
 from .pooling import pool_nodes
 
 # %% ../../nbs/psg/10_common_fate.ipynb #99e5c57e
 def mismatch(frame: Tensor, other: Tensor, reach: int) -> Tensor:
     """How badly each pixel of `frame` (B, 3, H, W) fits `other` under each shift: (B, K, H, W)."""
-    costs = [(moved - frame).abs_().sum(1) for moved in shifted(other, reach, math.inf)]
-    return torch.stack(costs, 1).clamp_(max=0.3)
+    height, width = frame.shape[2:]
+    padded = F.pad(other, (reach,) * 4, value=math.inf).unfold(2, height, 1).unfold(3, width, 1)
+    rows = [(moved - frame[:, :, None]).abs_().sum(1) for moved in padded.unbind(2)]
+    return torch.cat(rows, 1).clamp_(max=0.3)
 
 
-def flow_costs(clips: Tensor, times: slice, reach: int) -> Tensor:
+def flow_costs(clips: Tensor, times: slice | Tensor, reach: int) -> Tensor:
     """The cost of each velocity at the frames `times` of `clips` (B, T, 3, H, W): (B, F, K, H, W).
 
     A pixel that is hidden in one neighbouring frame is usually seen in the other, so both count.
     """
-    costs = []
-    for now in range(clips.shape[1])[times]:
-        sides = []
-        if now + 1 < clips.shape[1]:
-            sides.append(mismatch(clips[:, now], clips[:, now + 1], reach))
-        if now > 0:
-            sides.append(mismatch(clips[:, now], clips[:, now - 1], reach).flip(1))
-        costs.append((sides[0] + sides[-1]) / 2)
-    return torch.stack(costs, 1)
+    last = clips.shape[1] - 1
+    now = torch.arange(last + 1, device=clips.device)[times]
+    frames, later, earlier = (clips[:, (now + k).clamp(0, last)].flatten(0, 1) for k in (0, 1, -1))
+    ahead, behind = mismatch(frames, later, reach), mismatch(frames, earlier, reach).flip(1)
+    ahead, behind = (each.unflatten(0, (len(clips), -1)) for each in (ahead, behind))
+    share_behind = (1 + (now == last).to(clips) - (now == 0).to(clips)) / 2
+    return ahead.lerp(behind, share_behind.view(-1, 1, 1, 1))
 
 
 def segment_flow(costs: Tensor, segments: Tensor, count: int) -> tuple[Tensor, Tensor]:
@@ -100,6 +100,6 @@ class CommonFate(nn.Module):
             with torch.no_grad():
                 affinity += to_affinity(vae(gaps_to(values, partners)), partners, real, self.cut)
             partners, real = nearest(place, allowed, 8)
-            loss = loss + vae.loss(gaps_to(values, partners)[real])
+            loss = loss + vae.loss(gaps_to(values, partners), real)
         identities, _ = pool_nodes(affinity, joined(nodes.area), cap=frames * count)
         return identities.view_as(moving), moving, loss

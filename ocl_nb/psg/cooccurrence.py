@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from ..core.layers import mlp
 from ..core.processes import noise_like, pooled_mean
+from ..core.static_shapes import label_count, shapes_are_static
 from .graph import Level, Nodes, lookup
 
 # %% ../../nbs/psg/09_cooccurrence.ipynb #6940b3da
@@ -29,13 +30,19 @@ class PairVAE(nn.Module):
         """The reconstruction error (...), from the posterior's mean so that it is repeatable."""
         return (self.decoder(self.encoder(gaps)[..., :5].contiguous()) - gaps).norm(dim=-1)
 
-    def loss(self, gaps: Tensor) -> Tensor:
-        """The mean over `gaps` (E, A) of the squared error plus `beta` times the KL divergence."""
-        mean, log_variance = self.encoder(gaps).chunk(2, -1)
+    def loss(self, gaps: Tensor, real: Tensor | None = None) -> Tensor:
+        """The squared error plus `beta` times the KL divergence, averaged over `gaps` (..., A).
+
+        If `real` (...) is given, only those gaps count.
+        """
+        if real is not None and not shapes_are_static():
+            gaps, real = gaps[real], None
+        counted = torch.ones_like(gaps[..., 0]) if real is None else real.to(gaps)
+        mean, log_variance = self.encoder(gaps * counted[..., None]).chunk(2, -1)
         drawn = mean + noise_like(mean, ragged=True) * (log_variance / 2).exp()
-        divergence = (mean.square() + log_variance.exp() - 1 - log_variance).sum() / 2
-        error = (self.decoder(drawn) - gaps).square().sum()
-        return pooled_mean(error + self.beta * divergence, error.new_tensor(len(gaps)), least=1)
+        divergence = (mean.square() + log_variance.exp() - 1 - log_variance).sum(-1) / 2
+        each = (self.decoder(drawn) - gaps).square().sum(-1) + self.beta * divergence
+        return pooled_mean((each * counted).sum(), counted.sum(), least=1)
 
 # %% ../../nbs/psg/09_cooccurrence.ipynb #abf144bb
 def nearest(centres: Tensor, allowed: Tensor, count: int) -> tuple[Tensor, Tensor]:
@@ -49,9 +56,9 @@ def nearest(centres: Tensor, allowed: Tensor, count: int) -> tuple[Tensor, Tenso
     return index, found.isfinite()
 
 
-def touching(segments: Tensor) -> Tensor:
+def touching(segments: Tensor, most: int | None = None) -> Tensor:
     """(B, N, N), true where two of the `segments` (B, H, W) share a side of a pixel."""
-    count = int(segments.max()) + 1
+    count = label_count(segments, most)
     down = segments[:, 1:] * count + segments[:, :-1]
     across = segments[:, :, 1:] * count + segments[:, :, :-1]
     met = segments.new_zeros(len(segments), count * count, dtype=torch.bool)
@@ -83,7 +90,8 @@ class Cooccurrence(nn.Module):
 
     def _gaps(self, level: Level, count: int) -> tuple[Tensor, Tensor, Tensor]:
         nodes = level.nodes
-        allowed = nodes.pairs if level.source == "pixels" else touching(level.segments)
+        most = nodes.valid.shape[1]
+        allowed = nodes.pairs if level.source == "pixels" else touching(level.segments, most)
         partners, real = nearest(nodes.centre, allowed, count)
         gaps = gaps_to(weighted(nodes, self.weights), partners)
         return gaps if self.signed else gaps.abs(), partners, real
@@ -96,7 +104,7 @@ class Cooccurrence(nn.Module):
 
     def loss(self, level: Level) -> Tensor:
         gaps, _, real = self._gaps(level, 1)
-        return self.vae.loss(gaps[real])
+        return self.vae.loss(gaps, real)
 
 
 def weighted(nodes: Nodes, weights: dict[str, float]) -> Tensor:

@@ -92,9 +92,9 @@ class PSGNet(Model):
         """The losses of pictures (B, ...) or clips (B, T, ...); "loss" is their sum."""
         s, clips = self.settings, self.as_clips(batch)
         count = min(s.frames, clips.image.shape[1]) if s.has("P4") else 1
-        start = int(torch.randint(clips.image.shape[1] - count + 1, ()))
-        times = slice(start, start + count)
-        frames = clips[:, times].map(lambda tensor: tensor.flatten(0, 1))
+        start = torch.randint(clips.image.shape[1] - count + 1, (), device=self.device)
+        times = start + torch.arange(count, device=self.device)
+        frames = clips.unlabelled().map(lambda tensor: tensor[:, times].flatten(0, 1))
 
         with torch.autocast(self.device.type, enabled=False):
             graph = self.build_graph(rgb := self.perturbed(frames.rgb))
@@ -120,9 +120,8 @@ class PSGNet(Model):
         edges, distances = self.pixel_edges(passes)
         parents, overflow = pool_pixels(edges, distances, s.caps[0], s.smallest[0], s.p1_rounds)
         segments = parents.view_as(base[:, 0])
-        return Level(
-            "pixels", self.vectorizers["P1"](base, segments), segments, parents, None, overflow
-        )
+        nodes = self.vectorizers["P1"](base, segments, most=s.caps[0])
+        return Level("pixels", nodes, segments, parents, None, overflow)
 
     def pixel_edges(self, passes: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         features = passes[0].detach().float()
@@ -139,7 +138,7 @@ class PSGNet(Model):
         """The parent (B, M) of each node `below`, and how many clusters found no room."""
         s, sizes = self.settings, below.nodes.area * below.segments[0].numel()
         if below.source != "pixels":  # the blur along an outline can be long, but has no inside
-            layout = lay_out(below.segments)
+            layout = lay_out(below.segments, sizes.shape[1])
             sizes = group_sums(2 * ~layout.boundary + 1e-3, layout.index, sizes.shape[1])
         return pool_nodes(affinity, sizes, s.caps[1], least=s.smallest[1] - 0.5)
 
@@ -155,11 +154,12 @@ class PSGNet(Model):
         """The level `name` that results from giving the nodes of `source` these `parents`."""
         below = graph.levels[source]
         segments = lookup(parents, below.segments)
-        nodes = self.vectorizers[name](graph.base, segments, below.nodes, parents)
+        most = self.settings.caps[1]
+        nodes = self.vectorizers[name](graph.base, segments, below.nodes, parents, most)
         return Level(source, nodes, segments, parents, affinity, overflow)
 
     def group_by_motion(
-        self, graph: Graph, clips: Tensor, times: slice = slice(None)
+        self, graph: Graph, clips: Tensor, times: slice | Tensor = slice(None)
     ) -> tuple[Supervision, Tensor]:
         """P3 on `clips` (B, T, 3, H, W), given the `graph` of their frames `times`; and its loss.
 
@@ -179,7 +179,10 @@ class PSGNet(Model):
         affinity: Any = self.affinities[name]
         if supervision is None:
             return {name: VAE_WEIGHT * affinity.loss(below)}
-        groups, sure = (commonest(maps.long(), below.segments) for maps in supervision)
+        s, count = self.settings, below.nodes.valid.shape[1]
+        kinds = max(below.segments[0].numel(), s.frames * max(s.caps))  # pixels, or P3's nodes
+        groups = commonest(supervision.groups.long(), below.segments, kinds, count)
+        sure = commonest(supervision.sure.long(), below.segments, 2, count)
         return {name: SUPERVISED_WEIGHT * affinity.loss(below.nodes, groups, sure.bool())}
 
     def outline_loss(self, top: Level) -> Tensor:

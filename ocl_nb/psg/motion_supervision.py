@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from ..core.devices import low_precision
 from ..core.layers import mlp
 from ..core.processes import pooled_mean
+from ..core.static_shapes import label_count
 from .graph import Nodes, group_sums
 
 # %% ../../nbs/psg/11_motion_supervision.ipynb #31761cf7
@@ -50,9 +51,11 @@ def pair_loss(logits: Tensor, same: Tensor, weights: Tensor) -> Tensor:
     return pooled_mean(total, weights.sum())
 
 # %% ../../nbs/psg/11_motion_supervision.ipynb #366026b4
-def commonest(labels: Tensor, segments: Tensor) -> Tensor:
+def commonest(
+    labels: Tensor, segments: Tensor, most_labels: int | None = None, most: int | None = None
+) -> Tensor:
     """The commonest of `labels` (B, H, W) in each of the N `segments` (B, H, W): (B, N)."""
-    kinds, count = int(labels.max()) + 1, int(segments.max()) + 1
+    kinds, count = label_count(labels, most_labels), label_count(segments, most)
     cells = (segments * kinds + labels).flatten(1)
     table = group_sums(torch.ones_like(cells, dtype=torch.float32), cells, count * kinds)
     return table.unflatten(1, (count, kinds)).max(-1).indices

@@ -12,6 +12,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ..core.static_shapes import cached_table
+
 # %% ../../nbs/psg/21_pixel_propagation.ipynb #b3ce819f
 def shifted(maps: Tensor, radius: int, fill: float) -> list[Tensor]:
     """Views of `maps` (..., H, W), one for each place in a square window, row after row."""
@@ -27,10 +29,11 @@ def windows(maps: Tensor, radius: int, fill: float) -> Tensor:
     return padded.unfold(1, height, 1).unfold(2, width, 1).flatten(1, 2)
 
 
-def shuffled_labels(height: int, width: int) -> Tensor:
+@cached_table
+def shuffled_labels(height: int, width: int, device: torch.device | None = None) -> Tensor:
     """The labels that pixels start with: shuffled, but the same on every call."""
     order = torch.randperm(height * width, generator=torch.Generator().manual_seed(0))
-    return order.view(height, width)
+    return order.view(height, width).to(device)
 
 
 def propagate_pixels(edges: Tensor, rounds: int = 10) -> Tensor:
@@ -46,7 +49,7 @@ def propagate_pixels(edges: Tensor, rounds: int = 10) -> Tensor:
     ranks = row[side // 2 * (stride + 1) :][:length]
     around = row.as_strided((side, side, length), (stride, 1, 1))
     # Ranks run from `pixels` down to 1, so that 0 can stand for "no edge" and the highest wins.
-    start = F.pad(pixels - shuffled_labels(height, width), margins)
+    start = F.pad(pixels - shuffled_labels(height, width, edges.device), margins)
     ranks.view(batch, *start.shape).copy_(start)
 
     offered, votes, agree = (torch.empty_like(linked) for _ in range(3))
@@ -56,9 +59,12 @@ def propagate_pixels(edges: Tensor, rounds: int = 10) -> Tensor:
     for done in range(rounds):
         torch.mul(around, linked.view_as(around), out=offered.view_as(around))
         if done:  # in the first round all labels differ, and each has one vote
-            votes.fill_(1)
-            for voter, later, tally, scratch in steps:  # a label's last place gets its full count
-                tally.add_(torch.eq(later, voter, out=scratch))
+            if edges.is_cuda:  # a GPU is quickest with few, large operations
+                torch.sum(offered[:, None] == offered, 0, dtype=narrow, out=votes)
+            else:
+                votes.fill_(1)
+                for voter, later, tally, scratch in steps:  # a label's last place gets its count
+                    tally.add_(torch.eq(later, voter, out=scratch))
             votes *= torch.sign(offered, out=agree)
             offered *= torch.eq(votes, votes.amax(0), out=agree)
         torch.amax(offered, 0, out=ranks)

@@ -11,6 +11,7 @@ import math
 import torch
 from torch import Tensor
 
+from ..core.static_shapes import shapes_are_static
 from .graph import both, group_sums
 from .pixel_propagation import propagate_pixels, windows
 from .propagation import propagate
@@ -34,10 +35,10 @@ def adopt(ranks: Tensor, neighbours: Tensor, affinity: Tensor) -> Tensor:
 
     `neighbours` (B, M, K) holds the neighbours' ranks, and `affinity` (B, M, K) how good each is.
     """
-    orphans = ranks < 0
-    offers, appeal = neighbours[orphans], affinity[orphans]  # (orphans, K)
-    best = appeal.masked_fill(offers < 0, -math.inf).argmax(1, keepdim=True)
-    ranks = ranks.masked_scatter(orphans, offers.gather(1, best))
+    orphans, static = ranks < 0, shapes_are_static()
+    offers, appeal = (each if static else each[orphans] for each in (neighbours, affinity))
+    best = offers.gather(-1, appeal.masked_fill(offers < 0, -math.inf).argmax(-1, keepdim=True))
+    ranks = best[..., 0].where(orphans, ranks) if static else ranks.masked_scatter(orphans, best)
     return ranks.where(ranks >= 0, ranks.amax(1, keepdim=True))
 
 # %% ../../nbs/psg/05_pooling.ipynb #81641e34

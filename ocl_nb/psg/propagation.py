@@ -11,6 +11,8 @@ from collections import Counter
 import torch
 from torch import Tensor
 
+from ..core.static_shapes import shapes_are_static
+
 # %% ../../nbs/psg/04_propagation.ipynb #94afb481
 def propagate_plainly(neighbours: list[list[int]], labels: list[int], rounds: int) -> list[int]:
     """The definition, one node at a time. Each list of `neighbours` includes the node itself."""
@@ -30,15 +32,17 @@ def propagate(edges: Tensor, rounds: int = 10) -> Tensor:
     ballots.diagonal(dim1=1, dim2=2).fill_(1)
     labels = torch.arange(count, device=edges.device).expand(batch, count)
     alive, votes = labels[0], ballots  # while all labels differ, a neighbour is a vote
-    previous = labels
+    previous, static = labels, shapes_are_static()
     for done in range(rounds):
         if done:
-            alive = labels.unique()
+            alive = alive if static else labels.unique()
             votes = ballots @ (labels[..., None] == alive).float()  # (B, N, labels alive)
         # Whole votes and the tie-break in one number, since `amax` is far quicker than `argmax`.
         ties = torch.arange(0.0, -len(alive), -1, device=votes.device)
         best = torch.add(ties, votes, alpha=len(alive)).amax(2)
         earlier, previous, labels = previous, labels, alive[-best.long() % len(alive)]
+        if static:  # every round is run, which gives the same labels
+            continue
         if torch.equal(labels, previous):
             break
         if torch.equal(labels, earlier):  # from now on, two states take turns

@@ -9,7 +9,6 @@ __all__ = ['Layout', 'radius_of', 'lay_out', 'moments', 'regional_statistics', '
 # %% ../../nbs/psg/06_vectorization.ipynb #6b5eb9db
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 
 import torch
 import torch.nn.functional as F
@@ -17,6 +16,7 @@ from torch import Tensor, nn
 
 from ..core.grids import model_grid
 from ..core.layers import mlp
+from ..core.static_shapes import cached_table, constant, label_count
 from .graph import DEPTH, Nodes, group_means, group_sums, lookup
 
 # %% ../../nbs/psg/06_vectorization.ipynb #815fdfe0
@@ -41,7 +41,7 @@ def radius_of(area: Tensor) -> Tensor:
     return (4 * area / math.pi).sqrt().clamp(min=1e-3)
 
 
-@lru_cache(maxsize=4)
+@cached_table
 def _pixel_table(height: int, width: int, device: torch.device) -> Tensor:
     """(P, 4): each pixel's count, its share of the picture's outermost pixels, and its place."""
     frame = torch.ones(height, width, device=device)
@@ -50,10 +50,10 @@ def _pixel_table(height: int, width: int, device: torch.device) -> Tensor:
     return torch.cat([torch.ones_like(frame), frame / frame.sum(), grid], 1)
 
 
-def lay_out(segments: Tensor) -> Layout:
-    """Measure the segments of a registration (B, H, W)."""
+def lay_out(segments: Tensor, most: int | None = None) -> Layout:
+    """Measure the segments of a registration (B, H, W), of which there are at `most` so many."""
     batch, height, width = segments.shape
-    index, count = segments.flatten(1), int(segments.max()) + 1
+    index, count = segments.flatten(1), label_count(segments, most)
     pixels = _pixel_table(height, width, segments.device)
     sums = group_sums(pixels.expand(batch, -1, -1), index, count)
     centre, area = sums[..., 2:] / sums[..., :1].clamp(min=1), sums[..., 0] / len(pixels)
@@ -89,7 +89,8 @@ def regional_statistics(
     regions = [[True] * cells]
     regions += [[n >= cells // 2 for n in range(cells)]] if boundaries else []
     regions += [[n % 4 == k for n in range(cells)] for k in range(4)] if quadrants else []
-    unions, count = deviation.new_tensor(regions), layout.area.shape[1]
+    unions = constant(tuple(map(tuple, regions)), deviation.dtype, deviation.device)
+    count = layout.area.shape[1]
     groups = layout.index * cells + cell
 
     def totals(values: Tensor) -> Tensor:
@@ -147,7 +148,7 @@ class Vectorizer(nn.Module):
         motion: bool = True,
     ) -> None:
         super().__init__()
-        self.geometry, self.predicted = geometry, [True] * 3 + [geometry] * 4 + [motion]
+        self.geometry, self.predicted = geometry, (True,) * 3 + (geometry,) * 4 + (motion,)
         self.switches, self.variances = (boundaries, quadrants, variances), variances
         regions = boundaries + 4 * quadrants
         inputs = (3 + regions + variances * (1 + regions)) * (width + 2) + 3
@@ -164,9 +165,10 @@ class Vectorizer(nn.Module):
         segments: Tensor,
         children: Nodes | None = None,
         parents: Tensor | None = None,
+        most: int | None = None,
     ) -> Nodes:
         """Takes `base` (B, C, H, W) and `segments` (B, H, W); upper levels need the rest too."""
-        layout = lay_out(segments)
+        layout = lay_out(segments, most)
         count, valid, radius = layout.area.shape[1], layout.area > 0, radius_of(layout.area)
         values = torch.cat([base.flatten(2).mT, layout.offset], -1)
         rows, deviation = moments(values, layout.index, count, layout.offset)
@@ -182,7 +184,7 @@ class Vectorizer(nn.Module):
         texture, shape = self.read(latent).split([8 * self.terms, 32], -1)
         texture = F.pad(texture.unflatten(-1, (8, self.terms)), (0, 6 - self.terms))
         texture = texture + F.pad(self.shortcut(features)[..., None], (0, 5))
-        texture = texture * texture.new_tensor(self.predicted)[:, None]
+        texture = texture * constant(self.predicted, texture.dtype, texture.device)[:, None]
         if not self.geometry:  # on a floor, what reaches lower in the picture is nearer
             texture[..., DEPTH, 0] = -(layout.centre[..., 1] + radius)[..., None]
         # The network speaks in radii; parabolas are kept in model coordinates.

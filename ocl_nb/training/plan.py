@@ -79,6 +79,9 @@ class Optimiser:
             if plan.muon_rate and p.ndim > 1 and min(len(p), p[0].numel()) >= plan.muon_side
             if not any(p is table for table in tables)
         }
+        self.has_the_gpu = device.type == "cuda" and (
+            torch.cuda.current_stream() == torch.cuda.default_stream()
+        )  # runs that share one have a stream each, and keep to it
         self.streams: dict[torch.Size, torch.cuda.Stream] = defaultdict(torch.cuda.Stream)
         rest = [p for p in parameters if p not in self.momenta]
         self.adam = torch.optim.AdamW(
@@ -122,7 +125,7 @@ class Optimiser:
         for parameter, direction in zip(gradients, ahead, strict=True):
             weight = _as_wide(parameter)
             by_shape[weight.shape].append((weight, _as_wide(direction)))
-        main = torch.cuda.current_stream() if self.muon_rate.is_cuda else None
+        main = torch.cuda.current_stream() if self.has_the_gpu else None
         for shape, pairs in by_shape.items():
             if main:  # each stack is too small to fill a GPU, so they run side by side
                 self.streams[shape].wait_stream(main)

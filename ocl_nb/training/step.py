@@ -21,6 +21,7 @@ from ..core.devices import keep_freed_memory, low_precision, seed_from, seeded
 from ..core.model import Model
 from ..core.processes import Share, all_reduce, from_first, share_of, sharing
 from ..core.sample import Sample, concatenate
+from ..core.static_shapes import static_shapes
 from ..datasets.readers.cache import Stored
 from .plan import Optimiser, Plan
 
@@ -82,6 +83,7 @@ class Stepper:
         if plan.compile:  # its tips on speed are for the model's author, not for the user
             warnings.filterwarnings("ignore", category=UserWarning, module="torch._inductor")
         self.graph: torch.cuda.CUDAGraph | None = None
+        self.random: Any = None
         if plan.cuda_graph and self.device.type == "cuda" and self.share is None:
             self._capture()
 
@@ -91,7 +93,7 @@ class Stepper:
         if self.feed:
             for name, values in self.feed(step).maps().items():
                 self.fed.maps()[name].copy_(values, non_blocking=True)
-        with seeded("step", self.plan.seed, step, device=self.device):
+        with self._own_generator(), seeded("step", self.plan.seed, step, device=self.device):
             if self.graph is None:
                 return self._step()
             self.graph.replay()
@@ -140,15 +142,31 @@ class Stepper:
         yield
         self.restore(saved)
 
+    @contextmanager
+    def _own_generator(self) -> Iterator[None]:
+        """A replay reads its seed from the GPU's memory, so no two graphs may share a generator."""
+        if self.device.type != "cuda":
+            yield
+            return
+        generator = torch.cuda.default_generators[self.device.index]
+        shared = generator.graphsafe_get_state()
+        self.random = self.random or generator.clone_state()
+        generator.graphsafe_set_state(self.random)
+        try:
+            yield
+        finally:
+            generator.graphsafe_set_state(shared)
+
     def _capture(self) -> None:
-        with self._rehearsal():
-            side = torch.cuda.Stream()  # capture must be warmed up off the main stream
-            side.wait_stream(torch.cuda.current_stream())
-            with torch.cuda.stream(side):
-                for _ in range(3):
+        current = torch.cuda.current_stream()  # a capture cannot be on the default stream
+        stream = torch.cuda.Stream() if self.optimiser.has_the_gpu else current
+        with self._rehearsal(), static_shapes():
+            stream.wait_stream(current)
+            with torch.cuda.stream(stream):
+                for _ in range(2):
                     self(0)
-            torch.cuda.current_stream().wait_stream(side)
+            current.wait_stream(stream)
             self.model.zero_grad()
             self.graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(self.graph):
+            with self._own_generator(), torch.cuda.graph(self.graph, stream=stream):
                 self._captured_losses = self._step()

@@ -20,16 +20,18 @@ from ...core.devices import best_device, seeded
 from ...core.errors import InputError
 from ...core.files import write_file
 from ...core.sample import Sample, Samples, collate
+from ...core.settings import from_json
 from ...datasets.catalogue import SPLITS, generate, open_data
 from ...datasets.readers.reader import Reader, fit
 from .budgets import Budget, Run
 from .psgnet_runs import psgnet_runs
 from .slotaug_runs import slotaug_runs
 from ...metrics.evaluation import score_labels
-from ...training.loop import train_model
+from ...training.loop import training
 from ...training.plan import Plan
 from ...training.step import Stepper
 from ...training.storage import Header, open_run
+from ...training.tasks import Task, finish
 from ...zoo.loading import build_from, load
 from ...zoo.recipes import build
 
@@ -125,6 +127,9 @@ class RunStore:
 
     def train(self, variant: str, seed: int) -> tuple[Path, Header]:
         """The run's folder and its header, after training it if it has not finished."""
+        return finish(self.training(variant, seed))
+
+    def training(self, variant: str, seed: int) -> Task[tuple[Path, Header]]:
         run, folder = self.runs[variant], self.folder / f"{variant}-{seed}"
         plan = replace(self.plan(variant), seed=seed)
         request = {
@@ -136,19 +141,20 @@ class RunStore:
         if earlier := open_run(folder, {}):  # it may spell the same settings in an older format
             if build_from(earlier[1]).settings == run.settings:
                 request["settings"] = earlier[1]["request"]["settings"]
+            if replace(from_json(Plan, earlier[1]["plan"]), cuda_graph=plan.cuda_graph) == plan:
+                request["plan"] = earlier[1]["request"]["plan"]
         if (saved := open_run(folder, request)) and saved[1]["step"] == plan.steps:
             return folder, saved[1]
         with seeded("weights", seed):
             model: Any = build(run.settings)
         if run.backbone_from:
-            pretrained: Any = load(self.train(run.backbone_from, seed)[0], "cpu")
+            pretrained: Any = load((yield from self.training(run.backbone_from, seed))[0], "cpu")
             model.encoder.backbone.load_state_dict(pretrained.backbone.state_dict())
         pictures, watch = self._training(run, run.scenes), None
         if run.watched:
             watch = partial(follow_recall, model, self.views(run, WATCHED_PICTURES, "validation"))
-        return folder, train_model(
-            model.to(self.device), pictures, plan, folder, request, watch=watch
-        )
+        model = model.to(self.device)
+        return folder, (yield from training(model, pictures, plan, folder, request, watch=watch))
 
     def views(self, run: Run, count: int, split: str = "test") -> Sample:
         """Views of the kind that `run` was trained on, with their annotations."""
@@ -168,7 +174,10 @@ class RunStore:
         self, generator: str, count: int, split: str, side: int, maps: tuple[str, ...] | None = None
     ) -> Sample:
         if self.data is None or generator != self.replaced:
-            return generate(generator, count, split, (side, side), self.device, maps)
+            batch = generate(generator, count, split, (side, side), self.device, maps)
+            if self.device.type == "cuda":  # runs on other streams will read it too
+                torch.cuda.current_stream().synchronize()
+            return batch
         samples, indices = _split(self.data, split, 6 if generator in AT_MOST_SIX else None)
         fitted = (
             _template(samples[index], side, generator in WITH_MARGIN) for index in indices[:count]

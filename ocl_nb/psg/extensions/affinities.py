@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from ...core.layers import mlp
-from ..graph import Nodes, group_sums, lookup
+from ..graph import Nodes
 from ..motion_supervision import pair_loss, same_group
 from ..pixel_propagation import windows
 
@@ -47,7 +47,7 @@ class EmbeddingAffinity(nn.Module):
         A pair from two groups counts only if the teacher is `sure` (B, N) of one of its nodes.
         """
         same, sizes = same_group(groups), nodes.area.sqrt()
-        totals = lookup(group_sums(sizes, groups, int(groups.max()) + 1), groups)
+        totals = (same.to(sizes) @ sizes[..., None])[..., 0]
         weights = sizes / totals.clamp(min=0.2) ** 0.6
         known = same | sure[:, :, None] | sure[:, None]
         return pair_loss(self(nodes), same, weights[:, :, None] * weights[:, None] * known)

@@ -19,6 +19,7 @@ from ...core.errors import InputError
 from ...core.processes import noise_like, per_picture
 from ...core.sample import Sample
 from ...core.settings import setting
+from ...core.static_shapes import constant, shapes_are_static
 from ..common_fate import CommonFate
 from ..cooccurrence import Cooccurrence
 from .affinities import EmbeddingAffinity, local_edges
@@ -47,7 +48,7 @@ def mirrored(batch: Sample) -> Sample:
     flipped = batch.unlabelled().map(lambda maps: maps.flip(-1))
     if flipped.normals is None:
         return flipped
-    signs = flipped.normals.new_tensor([-1, 1, 1]).view(3, 1, 1)
+    signs = constant((-1, 1, 1), flipped.normals.dtype, flipped.normals.device).view(3, 1, 1)
     return replace(flipped, normals=flipped.normals * signs)
 
 
@@ -146,18 +147,25 @@ class FastPSGNet(PSGNet):
     def affinity(self, name: str, kind: str, below: Level, rgb: Tensor) -> Tensor:
         affinity = super().affinity(name, kind, below, rgb)
         if kind == "P2" and "chroma" in self.settings.p2_attributes:
-            if (grey := (rgb.amax(1) - rgb.amin(1)).amax((1, 2)) < 0.02).any():
-                affinity[grey] /= affinity[grey] + GREY_STRICTNESS * (1 - affinity[grey])
+            grey = (rgb.amax(1) - rgb.amin(1)).amax((1, 2)) < 0.02
+            if shapes_are_static() or grey.any():
+                stricter = affinity / (affinity + GREY_STRICTNESS * (1 - affinity))
+                affinity = stricter.where(grey[:, None, None], affinity)
         blank = ((rgb - rgb.mean((2, 3), keepdim=True)).square().mean((2, 3)) < 1e-6).all(1)
-        if blank.any():
-            affinity[blank] = below.nodes.pairs[blank].float()
+        if shapes_are_static() or blank.any():
+            affinity = below.nodes.pairs.float().where(blank[:, None, None], affinity)
         return affinity
 
     def as_clips(self, batch: Sample) -> Sample:
         if self.settings.has("convex") and (batch.depth is None or batch.normals is None):
             raise InputError("This recipe learns from depth and normals, which the data lacks.")
         clips = super().as_clips(batch)
-        return mirrored(clips) if self.settings.augment and torch.rand(()) < 0.5 else clips
+        if not self.settings.augment:
+            return clips
+        flip = torch.rand((), device=clips.image.device) < 0.5
+        flipped = mirrored(clips).maps().items()
+        chosen: dict[str, Any] = {k: maps.where(flip, clips.maps()[k]) for k, maps in flipped}
+        return Sample(**chosen)
 
     def perturbed(self, rgb: Tensor) -> Tensor:
         return photometric_augmentation(rgb) if self.settings.augment else rgb
