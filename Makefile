@@ -1,7 +1,8 @@
-PYTHON ?= python3
+# The version in .python-version if it is installed, and otherwise whichever python3 is.
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 BIN := .venv/bin
 PORT ?= 8000
-TORCH := 2.13.0
+TORCH := 2.16.0
 READY := .venv/.ready
 
 # The checks convert data sets; keep that out of the user's own cache.
@@ -51,13 +52,14 @@ _docs/index.html:
 	$(MAKE) site
 
 # On Linux, plain torch brings gigabytes of CUDA. With no GPU, take the CPU build: from pip's own
-# sources if they have it, and otherwise from PyTorch's index.
-$(READY): pyproject.toml
+# sources or from PyTorch's index, if either has it.
+$(READY): pyproject.toml .python-version
 	@echo "Setting up .venv. This happens once, and takes a minute or two."
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv --clear .venv
 	@if [ "$$(uname)" = Linux ] && ! nvidia-smi >/dev/null 2>&1; then \
 	  $(BIN)/pip install -q torch==$(TORCH)+cpu 2>/dev/null || \
-	  $(BIN)/pip install -q torch==$(TORCH) --index-url https://download.pytorch.org/whl/cpu; \
+	  $(BIN)/pip install -q torch==$(TORCH) --retries 1 --timeout 15 \
+	    --index-url https://download.pytorch.org/whl/cpu 2>/dev/null || true; \
 	fi
 	$(BIN)/pip install -q torch==$(TORCH) -e ".[dev]"
 	touch $@

@@ -50,7 +50,13 @@ PUBLISHED: dict[str, Any] = {
     "sigma": 0.1,
     "descent": 0.0,
 }
-_FOR_CLEVR = {"latent": 64, "width": 64, "hidden": 256, "kernel": 3, "refiner_kernel": 3}
+_FOR_CLEVR: dict[str, Any] = {
+    "latent": 64,
+    "width": 64,
+    "hidden": 256,
+    "kernel": 3,
+    "refiner_kernel": 3,
+}
 PAPER_IODINE = IODINESettings(side=128, refinements=5, kl_weight=1.0, **PUBLISHED | _FOR_CLEVR)
 
 

@@ -32,7 +32,7 @@ def join(device: torch.device) -> torch.device:
         dist.init_process_group(
             "nccl" if device.type == "cuda" else "gloo", timeout=timedelta(hours=6)
         )
-        atexit.register(lambda: dist.is_initialized() and dist.destroy_process_group())
+        atexit.register(lambda: dist.destroy_process_group() if dist.is_initialized() else None)
     return device
 
 

@@ -7,6 +7,7 @@ __all__ = ['VERSIONS', 'round_trip']
 
 # %% ../../nbs/slots/09_losses.ipynb #b60a6b4a
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -14,7 +15,7 @@ from torch import Tensor
 from .instructions import identity_like, inverse
 
 # %% ../../nbs/slots/09_losses.ipynb #9360e635
-VERSIONS = {
+VERSIONS: dict[str, dict[str, Any]] = {
     "v1": {"aim": False, "cycle_weight": 0.0},
     "v2": {"aim": True, "cycle_weight": 0.0},
     "v3": {"aim": True, "cycle_weight": 0.1},

@@ -64,6 +64,8 @@ class SlotAugSettings(SlotSettings):
     blocks: int = setting(3, 1, 24, when=lambda s: s.backbone == "vit")
     decoder: str = setting("broadcast", choices=("broadcast", "srt"))
     decoder_layers: int = setting(6, 2, 12, when=lambda s: s.decoder == "broadcast")
+    # How many random pixels of each view the loss decodes, as SRT's authors do; 0 is all.
+    srt_pixels: int = setting(0, 0, 2**18, when=lambda s: s.decoder == "srt", training=True)
 
 
 PAPER = SlotAugSettings()
@@ -133,12 +135,16 @@ class SlotAug(Model):
 
     def view_error(self, binding: Binding, views: Tensor) -> Tensor:
         """The mean squared error between the decoded slots and square `views` (B, 3, S, S)."""
+        wanted = views.flatten(2).contiguous()
         if isinstance(self.decoder, BroadcastDecoder) and self.decoder.pixels == views.shape[2]:
             drawn = self.decoder(binding.slots)  # its own pixels are the view's
         else:
             points = model_grid(views.shape[2], views.shape[3], views.device)
+            if isinstance(self.decoder, SRTDecoder) and self.settings.srt_pixels:
+                some = torch.randperm(len(points), device=views.device)[: self.settings.srt_pixels]
+                points, wanted = points[some], wanted[..., some]
             drawn = self.decode(binding, points.expand(len(views), -1, -1), (1.0, 1.0))
-        return F.mse_loss(drawn.mix()[0].mT, views.flatten(2).contiguous())
+        return F.mse_loss(drawn.mix()[0].mT, wanted)
 
     def bind(self, images: Tensor) -> Binding:
         """The slots of `images` (B, 3, H, W) in [0, 1], with their attention maps and positions.

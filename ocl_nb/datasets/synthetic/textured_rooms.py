@@ -36,7 +36,6 @@ def with_textures(world: World) -> World:
         sky=lights.sky / 2,
         ground=lights.ground / 2,
     )
-    parts, planes = (
-        replace(each, materials=patterned(each.materials)) for each in (world.parts, world.planes)
-    )
+    parts = replace(world.parts, materials=patterned(world.parts.materials))
+    planes = replace(world.planes, materials=patterned(world.planes.materials))
     return replace(world, parts=parts, planes=planes, lights=lights)
