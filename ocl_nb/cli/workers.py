@@ -6,6 +6,7 @@
 __all__ = ['Job', 'Segmenter', 'run_jobs']
 
 # %% ../../nbs/cli/06_workers.ipynb #b6fff880
+import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -60,7 +61,8 @@ def run_jobs(
     if workers < 2:
         yield from map(segmenter, jobs[1:])
         return
-    start = "spawn" if torch.cuda.is_initialized() else None  # CUDA does not survive a fork
+    # A fork shares the loaded model. But it is safe only on Linux, and CUDA does not survive it.
+    start = "fork" if sys.platform == "linux" and not torch.cuda.is_initialized() else "spawn"
     rest: Any = jobs[1:]
     yield from DataLoader(
         rest,

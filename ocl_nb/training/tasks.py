@@ -21,6 +21,7 @@ from ..core.processes import process_count
 
 # %% ../../nbs/training/02_tasks.ipynb #60982290
 type Task[T] = Generator[None, None, T]
+_noted: list[int] = []  # an interrupt that has been deferred
 
 
 def finish[T](task: Task[T]) -> T:
@@ -67,7 +68,6 @@ def side_by_side[T](tasks: Iterable[Task[T]], device: torch.device, width: int) 
 
 # %% ../../nbs/training/02_tasks.ipynb #f4896db7
 UNDER_WAY: list[bool] = []  # for each run in this process, whether it defers interrupts
-_noted: list[int] = []
 _handlers: dict[int, Any] = {}
 
 
