@@ -23,7 +23,7 @@ class Budget:
     pictures: int  # test pictures; each experiment says if it uses a multiple or a share
 
     def choose(self, smoke: Any, laptop: Any, gpu: Any, paper: Any) -> Any:
-        """The argument that belongs to this budget; `long` has the sizes of `laptop`."""
+        """The argument that belongs to this budget; `long` takes that of `laptop`."""
         return (smoke, laptop, gpu, laptop, paper)[self.rank]
 
     @property

@@ -38,12 +38,12 @@ def timed_run(budget: Budget, settings: Any, plan: Plan, data: str) -> Run:
     geometry = isinstance(settings, PSGSettings | MixtureSettings) and settings.geometry
     clips, long = data.endswith("-clips"), budget.name == "long"
     if long:
-        plan = replace(plan, steps=3000 if isinstance(settings, PSGSettings) else 15_000)
+        plan = replace(plan, steps=4000 if isinstance(settings, PSGSettings) else 10_000)
     return Run(
         settings,
         replace(plan, steps=2, batch_size=2) if budget.name == "smoke" else plan,
         data,
-        scenes=(8000 if long else budget.choose(4, 2000, 8000, 8000)) // (1 + clips),
+        scenes=(6000 if long else budget.choose(4, 2000, 8000, 8000)) // (1 + clips),
         side=budget.choose(32, 64, 64, 256),
         margin=1.25 if data == "clevr6-square" else 1.0,
         maps=("image", "depth", "normals") if geometry else ("image",),
@@ -121,9 +121,11 @@ def mixture_run(budget: Budget, kind: str, data: str) -> Run:
     settings, plan = recipe.settings, (recipe.gpu if budget.name == "gpu" else recipe.cpu).plan
     clips = "-clips" * (kind == "op3")
     if data == "two-sprites":  # a check of the code, and so always narrow
-        run = timed_run(budget, settings, plan, data + clips)
-        minutes = run.minutes and budget.choose(None, 6 if kind == "monet" else 12, 3, None)
-        return replace(run, side=32, scenes=budget.choose(4, *[20_000] * 3), minutes=minutes)
+        run = timed_run(budget, settings, recipe.cpu.plan, data + clips)
+        return replace(run, side=32, scenes=budget.choose(4, *[20_000] * 3), minutes=None)
+    if budget.name == "long":
+        settings = replace(settings, width=64, latent=2 * settings.latent)
+        plan = replace(plan, batch_size=16)
     if budget.name == "paper":
         settings, rate, batch = _PUBLISHED[kind]
         plan = Plan(500_000, batch, rate, betas=(0.9, 0.999), clip=5, warmup=0, decay=1e-9)
@@ -194,7 +196,7 @@ def psgnet_runs(budget: Budget) -> dict[str, Run]:
     }
     for data in ROOMS:  # to convergence at every budget, beside Quickshift++
         run = graph_run(budget, "S", data)
-        steps = budget.choose(2, 2400, 2400, run.plan.steps)
+        steps = 2400 if budget.name in ("laptop", "gpu") else run.plan.steps
         runs[f"longer-s-on-{data}"] = replace(
             run, plan=replace(run.plan, steps=steps), minutes=None
         )

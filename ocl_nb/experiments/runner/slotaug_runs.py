@@ -30,13 +30,14 @@ TABLE_ROWS: dict[str, dict[str, Any]] = {
 
 
 def plan_for(budget: Budget, laptop: int, gpu: int, batch: int, compile: bool = False) -> Plan:
-    """`laptop` and `gpu` are numbers of steps, and `batch` is the GPU's. `long` has ten times
-    the steps of `laptop`."""
+    """`laptop` and `gpu` are numbers of steps, and `batch` is the GPU's. `long` has three times
+    the steps of `gpu`, and half its batch."""
     if budget.name == "paper":
         return RECIPES["slotaug-clevr-paper"].gpu.plan
+    long = budget.name == "long"
     return Plan(
-        steps=budget.choose(2, laptop, gpu, None) * (10 if budget.name == "long" else 1),
-        batch_size=budget.choose(2, batch // 4, batch, None),
+        steps=3 * gpu if long else budget.choose(2, laptop, gpu, None),
+        batch_size=batch // 2 if long else budget.choose(2, batch // 4, batch, None),
         learning_rate=6e-4,
         muon_rate=4e-3 if compile else 2e-3,
         clip=0.05,
@@ -68,16 +69,17 @@ def table_run(budget: Budget, changes: dict[str, Any], data: str = "clevr6-squar
 
 # %% ../../../nbs/experiments/runner/02_slotaug_runs.ipynb #d612fcda
 def original_run(budget: Budget, data: str = "clevr6-square", **changes: Any) -> Run:
-    side, margin = budget.choose(16, 32, 64, 128), 1.0 if data == "tetrominoes" else 1.25
+    tetrominoes = data == "tetrominoes"
+    side, margin = budget.choose(16, 64, 64, 128) // (1 + tetrominoes), 1.0 if tetrominoes else 1.25
     plan = replace(
         RECIPES["slotaug-clevr-original"].cpu.plan,
-        steps=budget.choose(2, 12_000, 30_000, 100_000),
-        batch_size=budget.choose(2, 12, 32, 64),
+        steps=budget.choose(2, 6000, 6000, 100_000),
+        batch_size=budget.choose(2, 24, 24, 64),
         cuda_graph=True,
     )
-    settings = replace(ORIGINAL, side=side, margin=margin, **changes)
+    settings = replace(ORIGINAL, side=max(16, side), margin=margin, **changes)
     scenes = budget.choose(4, 12_000, 12_000, 35_000)
-    return Run(settings, plan, data, scenes, side, margin, whole=True)
+    return Run(settings, plan, data, scenes, settings.side, margin, whole=True)
 
 
 def backbone_run(budget: Budget, data: str, **changes: Any) -> Run:
@@ -101,6 +103,8 @@ def large_runs(budget: Budget) -> dict[str, Run]:
     side, width = budget.choose(16, 32, 32, 128), budget.choose(32, 64, 128, 512)
     patch, blocks = budget.choose(4, 4, 2, 8), budget.choose(1, 2, 3, 12)
     vit_width, small = budget.choose(32, 64, 128, 768), budget.choose(16, 32, 32, 64)
+    if long := budget.name == "long":
+        side, width, patch, blocks, vit_width, small = 64, 128, 4, 3, 128, 64
     base = replace(
         PAPER, view=0.8, side=side, slot_width=budget.choose(16, 64, 64, 256), stride=patch
     )
@@ -117,9 +121,9 @@ def large_runs(budget: Budget) -> dict[str, Run]:
 
     def run(settings: Any, data: str = "textured", backbone_from: str | None = None) -> Run:
         plan, whole = plan_for(budget, 1500, 1500, 32), settings is not mae
-        if whole and budget.name == "long":  # with the details of the authors' code
-            settings = OriginalSettings(**vars(settings) | {"view": 1.0})
-            plan = replace(plan, muon_side=16)
+        if whole and long:  # with the details of the authors' code
+            settings = OriginalSettings(**vars(settings) | {"view": 1.0, "srt_pixels": 256})
+            plan = replace(plan, steps=8000, batch_size=24, muon_side=16)
         return Run(settings, plan, data, scenes, side, whole=whole, backbone_from=backbone_from)
 
     mae = MAESettings(
@@ -144,6 +148,9 @@ def slate_run(budget: Budget) -> Run:
         SLATESettings(),
     )
     plan, scenes = plan_for(budget, 3000, 4000, 32), budget.choose(4, 4000, 12_000, 35_000)
+    if budget.name == "long":
+        settings = SLATESettings(side=48, width=128, blocks=3, vocabulary=256)
+        plan, scenes = replace(plan, steps=24_000, batch_size=32), 24_000
     return Run(settings, plan, "clevr6-square", scenes, settings.side, whole=True)
 
 
