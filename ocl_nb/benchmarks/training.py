@@ -64,7 +64,7 @@ def step_rows(device: torch.device) -> Iterator[Row]:
         pictures = generate("clevr6", plan.batch_size, "train", size, device, ["image"])
         step = partial(Stepper(model.to(device), pictures, plan), late * (plan.steps - 1))
         return (
-            typical(step, 50 if device.type == "cuda" else 2 if plan is not fast else 5)
+            typical(step, (5 if plan is fast else 2) * (5 if device.type == "cuda" else 1))
             / plan.batch_size
         )
 
@@ -136,7 +136,7 @@ def tetrominoes_rows(steps: int | None = None, count: int = 320) -> Iterator[Row
 # %% ../../nbs/benchmarks/04_training.ipynb #82cae484
 def quality_rows(
     device: torch.device,
-    lengths: tuple[int, ...] = (1000, 1400, 2000, 2800, 4000, 5600, 8000),
+    lengths: tuple[int, ...] = (1400, 2000, 2800),
     scenes: int = 20_000,
 ) -> Iterator[Row]:
     pictures, validation = (
