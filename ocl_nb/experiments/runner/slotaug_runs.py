@@ -117,7 +117,7 @@ def large_runs(budget: Budget) -> dict[str, Run]:
         decoder="srt",
         decoder_width=small,
     )
-    scenes = budget.choose(4, 4000, 12_000, 20_000)
+    scenes = 8000 if long else budget.choose(4, 4000, 12_000, 20_000)
 
     def run(settings: Any, data: str = "textured", backbone_from: str | None = None) -> Run:
         plan, whole = plan_for(budget, 1500, 1500, 32), settings is not mae
