@@ -17,10 +17,11 @@ def test_listing_starts_nothing(tmp_path):
     assert not (tmp_path / "queue").exists()
 
 
-def test_the_long_budget_trains_ten_times_as_long(tmp_path):
+def test_the_long_budget_trains_for_longer(tmp_path):
     short, long = (RunStore(BUDGETS[name], tmp_path).runs for name in ("laptop", "long"))
-    assert long["slate"].plan.steps == 10 * short["slate"].plan.steps
-    assert long["slate"].settings == short["slate"].settings
+    for name in ("slate", "v3", "plain-ark-clevr", "resnet-srt"):
+        before, after = (r[name].plan.steps * r[name].plan.batch_size for r in (short, long))
+        assert after > 4 * before
     assert not any(run.minutes for run in long.values())  # the same steps on any device
 
 

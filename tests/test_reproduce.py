@@ -23,7 +23,7 @@ from ocl_nb.training.storage import CHECKPOINT, load_tensors, save_tensors
 def test_listing_shows_the_published_budgets():
     lines = cli("reproduce").stdout.splitlines()
     assert [line.split()[0] for line in lines] == list(EXPERIMENTS)
-    assert {line.split()[-1] for line in lines} <= {"laptop", "gpu", "paper"}
+    assert {line.split()[-1] for line in lines} <= {"laptop", "gpu", "long", "paper"}
 
 
 def test_a_lower_budget_leaves_a_higher_result_alone(tmp_path):
@@ -40,7 +40,8 @@ def test_every_experiment_at_smoke(tmp_path):
     assert done.returncode == 0, done.stderr
     for name, experiment in EXPERIMENTS.items():
         result = experiment.result(tmp_path / "smoke" / "results")
-        assert set(result.entries) == set(experiment.variants) and f"{name}: " in done.stdout
+        assert set(result.entries) == {*experiment.variants, *experiment.costly}
+        assert f"{name}: " in done.stdout
         values = [v for seeds in result.entries.values() for v in seeds["0"]["values"].values()]
         assert values and all(map(math.isfinite, values))
 
