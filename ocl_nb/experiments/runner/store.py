@@ -152,7 +152,8 @@ class RunStore:
             model.encoder.backbone.load_state_dict(pretrained.backbone.state_dict())
         pictures, watch = self._training(run, run.scenes), None
         if run.watched:
-            watch = partial(follow_recall, model, self.views(run, WATCHED_PICTURES, "validation"))
+            count = min(WATCHED_PICTURES, self.budget.pictures)
+            watch = partial(follow_recall, model, self.views(run, count, "validation"))
         model = model.to(self.device)
         return folder, (yield from training(model, pictures, plan, folder, request, watch=watch))
 
