@@ -144,8 +144,8 @@ class Stepper:
 
     @contextmanager
     def _own_generator(self) -> Iterator[None]:
-        """A replay reads its seed from the GPU's memory, so no two graphs may share a generator."""
-        if self.device.type != "cuda":
+        """A replay reads its seed from the GPU's memory, so runs that overlap need one each."""
+        if self.device.type != "cuda" or self.optimiser.has_the_gpu:
             yield
             return
         generator = torch.cuda.default_generators[self.device.index]
@@ -163,7 +163,7 @@ class Stepper:
         with self._rehearsal(), static_shapes():
             stream.wait_stream(current)
             with torch.cuda.stream(stream):
-                for _ in range(2):
+                for _ in range(3):
                     self(0)
             current.wait_stream(stream)
             self.model.zero_grad()
