@@ -113,7 +113,7 @@ def psgnet_step_rows(device: torch.device, times: int = 10) -> Iterator[Row]:
     clips = generate(recipe.data, 8, "train", maps=recipe.maps)
 
     def per_clip(where: torch.device) -> float:
-        plan = plan_of("psgnet-playroom", where)
+        plan = replace(plan_of("psgnet-playroom", where), cuda_graph=True)
         stepper = Stepper(load("psgnet-playroom", where), clips, plan)
         return typical(partial(stepper, plan.steps - 1), times) / plan.batch_size
 

@@ -12,7 +12,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..core.static_shapes import cached_table
+from ..core.static_shapes import cached_table, shapes_are_static
 
 # %% ../../nbs/psg/21_pixel_propagation.ipynb #b3ce819f
 def shifted(maps: Tensor, radius: int, fill: float) -> list[Tensor]:
@@ -59,7 +59,7 @@ def propagate_pixels(edges: Tensor, rounds: int = 10) -> Tensor:
     for done in range(rounds):
         torch.mul(around, linked.view_as(around), out=offered.view_as(around))
         if done:  # in the first round all labels differ, and each has one vote
-            if edges.is_cuda:  # a GPU is quickest with few, large operations
+            if shapes_are_static():  # a GPU is quickest with few, large operations
                 torch.sum(offered[:, None] == offered, 0, dtype=narrow, out=votes)
             else:
                 votes.fill_(1)

@@ -38,7 +38,8 @@ def timed_run(budget: Budget, settings: Any, plan: Plan, data: str) -> Run:
     geometry = isinstance(settings, PSGSettings | MixtureSettings) and settings.geometry
     clips, long = data.endswith("-clips"), budget.name == "long"
     if long:
-        plan = replace(plan, steps=4000 if isinstance(settings, PSGSettings) else 10_000)
+        steps = 4000 if isinstance(settings, PSGSettings) else 10_000
+        plan = replace(plan, steps=steps, cuda_graph=True)
     return Run(
         settings,
         replace(plan, steps=2, batch_size=2) if budget.name == "smoke" else plan,

@@ -61,9 +61,10 @@ OWED = [
     Owed(
         "table-1",
         "PSGNet against converged baselines",
-        ("decompositions", "transfer", "efficiency"),
+        ("decompositions", "transfer", "efficiency", "quickshift"),
     ),
     Owed("ablations", "PSGNet's Table 2, converged", ("ablations",)),
+    Owed("properties", "whether learning to edit makes slots easier to probe", ("properties",)),
     Owed("slate", "whether SLATE can learn to edit", ("slate",)),
     Owed("large-models", "SlotAug's large models on textured scenes", ("large-models",)),
 ]
