@@ -92,7 +92,7 @@ def test_empty_and_one_object_scenes_have_scores(protocol, side):
     for truth in (empty, full, one):
         for found in (empty, full, one):
             for name, values in scored(truth, found, protocol).items():
-                if name == "fg_ari":  # it compares objects with each other
+                if name == "fg_ari" and protocol != "dinosaur":  # it needs two objects
                     assert values.isnan().all()
                     continue
                 assert values.isfinite().all()

@@ -507,7 +507,7 @@ def reproduce(names: tuple[str, ...], results: Path, **options: Any) -> None:
         click.echo(line)
     for name, experiment in {} if names else claims.EXPERIMENTS.items():
         done = best_result(name, results)
-        click.echo(f"{name:16}{experiment.title:48}{done.budget if done else 'not run'}")
+        click.echo(f"{name:18}{experiment.title:48}{done.budget if done else 'not run'}")
 
 # %% ../../nbs/cli/01_commands.ipynb #6f7b71cb
 @main.command()
