@@ -16,7 +16,7 @@ REPOSITORY = _settings["DEFAULT"]["git_url"]  # the one place for the repository
 SOURCE = f"ocl_nb-{_settings['DEFAULT']['version']}"
 ARCHIVE, WHEEL = f"downloads/{SOURCE}.zip", f"downloads/{SOURCE}-py3-none-any.whl"
 CONTENTS = (
-    "*.md *.ini *.toml *.yml *.cff LICENSE NOTICE Makefile .gitignore .ci .github "
+    "*.md *.ini *.toml *.yml *.cff LICENSE NOTICE Makefile .gitignore .python-version .ci .github "
     "data nbs ocl_nb tests tools"
 ).split()
 
