@@ -20,14 +20,17 @@ class BasicBlock(nn.Module):
             nn.BatchNorm2d(width),
         )
         nn.init.zeros_(self.body[-1].weight)  # type: ignore[arg-type]
+        self.stride = stride
         self.skip: nn.Module = nn.Identity()
         if inputs != width or stride != 1:
             self.skip = nn.Sequential(
-                nn.Conv2d(inputs, width, 1, stride, bias=False), nn.BatchNorm2d(width)
+                nn.Conv2d(inputs, width, 1, bias=False), nn.BatchNorm2d(width)
             )
 
     def forward(self, maps: Tensor) -> Tensor:
-        return (self.skip(maps) + self.body(maps)).relu()
+        # The same as a strided 1x1 convolution, whose gradient can crash torch on an AVX2 CPU.
+        sampled = maps[..., :: self.stride, :: self.stride]
+        return (self.skip(sampled) + self.body(maps)).relu()
 
 
 class ResNet34(nn.Sequential):
