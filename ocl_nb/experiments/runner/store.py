@@ -57,7 +57,8 @@ WATCHED_PICTURES, WATCHED_STRETCHES = 48, (1, 2, 4, 8, 14, 24, 40, 64, 100, 140)
 @torch.no_grad()
 def segment_all(model: Any, scenes: Sample) -> torch.Tensor:
     """The model's own segments, with no post-processing. It is shown no labels."""
-    batches = (scenes[start : start + 8].unlabelled() for start in range(0, len(scenes), 8))
+    size = 64 if scenes.image.is_cuda else 8
+    batches = (scenes[start : start + size].unlabelled() for start in range(0, len(scenes), size))
     return torch.cat([model.segment(batch).cpu() for batch in batches])
 
 
