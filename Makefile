@@ -4,13 +4,14 @@ BIN := .venv/bin
 PORT ?= 8000
 TORCH := 2.16.0
 READY := .venv/.ready
+LACKS_BF16 := $(BIN)/python -c "import torch, ocl_nb.core.devices as d; exit(d.has_bf16(torch.device('cpu')))"
 
 # The checks convert data sets; keep that out of the user's own cache.
-test check refresh: export OCL_NB_CACHE := $(CURDIR)/.venv/cache
+test check slow-notebooks slow-tests refresh: export OCL_NB_CACHE := $(CURDIR)/.venv/cache
 # They also train, each time from nothing, and leave the user's own runs alone.
-test check refresh: export OCL_NB_RUNS := $(CURDIR)/.venv/runs
+test check slow-notebooks slow-tests refresh: export OCL_NB_RUNS := $(CURDIR)/.venv/runs
 
-.PHONY: demo lab test check export refresh site serve
+.PHONY: demo lab test check slow-notebooks slow-tests export refresh site serve
 
 demo: $(READY)  ## take a picture apart, and edit one of its objects
 	$(BIN)/python -m ocl_nb.cli.demo data/clevr/000.png demo/demo.png
@@ -30,10 +31,18 @@ test: $(READY)  ## the quick checks
 
 check: $(READY)  ## the slow checks: installs, the browser, the site, the notebooks' long cells
 	command -v chromium >/dev/null || $(BIN)/playwright install chromium
-	ONEDNN_MAX_CPU_ISA=AVX2 $(MAKE) test  # again, as on a CPU without bfloat16
+	$(LACKS_BF16) || ONEDNN_MAX_CPU_ISA=AVX2 $(MAKE) test  # again, as on a CPU without it
+	$(BIN)/pytest -m slow tests/test_browser.py  # alone, since a busy machine drops gestures
+	$(MAKE) -j2 slow-notebooks slow-tests
+
+# These two take about as long as each other, and use one core each.
+slow-notebooks: $(READY)
 	rm -rf .venv/runs
 	$(BIN)/python tools/notebooks.py --slow
-	$(BIN)/pytest -m slow
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m slow tests/test_site.py
+
+slow-tests: $(READY)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m slow --ignore tests/test_browser.py --ignore tests/test_site.py
 
 export: $(READY)  ## write ocl_nb/ from the notebooks
 	$(BIN)/python tools/export.py

@@ -21,6 +21,6 @@ def run(*options):
 if __name__ == "__main__":
     if "--slow" in sys.argv:
         slow = [path.name for path in notebooks() if "#| slow" in path.read_text()]
-        run("--flags", "slow", "--file_re", f"^({'|'.join(slow)})$")
+        run("--flags", "slow", "--n_workers", "1", "--file_re", f"^({'|'.join(slow)})$")
     else:
         run()
