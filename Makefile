@@ -39,10 +39,10 @@ check: $(READY)  ## the slow checks: installs, the browser, the site, the notebo
 slow-notebooks: $(READY)
 	rm -rf .venv/runs
 	$(BIN)/python tools/notebooks.py --slow
-	OMP_NUM_THREADS=1 $(BIN)/pytest -m slow tests/test_site.py
+	OMP_NUM_THREADS=1 $(BIN)/pytest -x -m slow tests/test_site.py
 
 slow-tests: $(READY)
-	OMP_NUM_THREADS=1 $(BIN)/pytest -m slow --ignore tests/test_browser.py --ignore tests/test_site.py
+	OMP_NUM_THREADS=1 $(BIN)/pytest -x -m slow --ignore tests/test_browser.py --ignore tests/test_site.py
 
 export: $(READY)  ## write ocl_nb/ from the notebooks
 	$(BIN)/python tools/export.py

@@ -14,18 +14,25 @@ def step_of(run):
     return json.loads((run / "run.json").read_text())["step"] if (run / "run.json").exists() else 0
 
 
+def reply_to(request, client):
+    """A kernel that is slow to start is greeted several times, and answers each greeting first."""
+    while (reply := client.get_shell_msg(timeout=120))["parent_header"]["msg_id"] != request:
+        pass
+    return reply["content"]
+
+
 def run_and_interrupt(code, run, beyond):
     """In a new kernel, interrupt `code` once it has saved a step past `beyond`."""
     manager, client = start_new_kernel(cwd=str(PAGE.parent))
     try:
-        client.execute(code)
+        request = client.execute(code)
         deadline = time.monotonic() + 300
         while step_of(run) <= beyond and time.monotonic() < deadline:
             time.sleep(0.05)
         seen = step_of(run)
         time.sleep(1)
         manager.interrupt_kernel()
-        assert client.get_shell_msg(timeout=120)["content"]["ename"] == "KeyboardInterrupt"
+        assert reply_to(request, client)["ename"] == "KeyboardInterrupt"
         return seen, json.loads((run / "run.json").read_text())
     finally:
         client.stop_channels()

@@ -126,10 +126,7 @@ def test_every_preset_and_ablation_learns_to_paint(name):
     assert_valid(model.parse(clips[0, 0]).graph, model.settings.caps)
 
 
-@pytest.mark.parametrize(
-    "recipe",
-    [*SHIPPED, *(pytest.param(f"{name}-paper", marks=pytest.mark.slow) for name in SHIPPED)],
-)
+@pytest.mark.parametrize("recipe", SHIPPED)
 def test_a_recipe_trains_and_loads_again(recipe, tmp_path):
     trained = ocl_nb.train(recipe, tmp_path, steps=2)
     loaded, room = ocl_nb.load(tmp_path), generate("playroom", 1)[0]

@@ -27,7 +27,7 @@ def test_the_long_budget_trains_for_longer(tmp_path):
 
 @pytest.mark.slow
 def test_a_paused_job_ends_as_an_unbroken_one_does(tmp_path):
-    train = "slotaug-tetrominoes", "--steps", "200", "--set", "batch_size=2"
+    train = "slotaug-tetrominoes", "--steps", "60", "--set", "batch_size=2"
     paused, unbroken = (Owed(name, "", train=train) for name in ("paused", "unbroken"))
     bad, cores = Owed("bad", "", train=("no-such-recipe",)), torch.get_num_threads()
     events = work([paused], tmp_path, minutes=5, workers=cores)

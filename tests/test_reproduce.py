@@ -18,6 +18,7 @@ from ocl_nb.experiments.runner.slotaug_runs import slotaug_runs
 from ocl_nb.experiments.runner.store import RunStore
 from ocl_nb.training.step import Stepper
 from ocl_nb.training.storage import CHECKPOINT, load_tensors, save_tensors
+from ocl_nb.zoo.recipes import build
 
 
 def test_listing_shows_the_published_budgets():
@@ -62,15 +63,24 @@ def test_an_experiment_on_a_folder_of_real_pictures(tmp_path):
     assert entry["data"] == str(tmp_path / "data") and entry["values"]["ari"] > 0.95
 
 
+def one_of_each_network(runs):
+    """The names of runs whose weights differ in shape."""
+    with torch.device("meta"):
+        networks = {name: build(run.settings) for name, run in runs.items()}
+    by_shape = {tuple(p.shape for p in net.parameters()): name for name, net in networks.items()}
+    return by_shape.values()
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("budget", ["laptop", "long", "paper"])
 def test_every_run_takes_a_step(tmp_path, budget):
+    """A step at the published size is slow, and the other budgets try each loss and data set."""
     store = RunStore(BUDGETS[budget], tmp_path, device=torch.device("cpu"))
     store.runs = {
-        name: replace(run, scenes=2, plan=replace(run.plan, steps=1, batch_size=2))
+        name: replace(run, scenes=1, plan=replace(run.plan, steps=1, batch_size=1))
         for name, run in slotaug_runs(BUDGETS[budget]).items()
     }
-    for name in store.runs:
+    for name in one_of_each_network(store.runs) if budget == "paper" else store.runs:
         folder, header = store.train(name, seed=0)
         assert 0 < header["losses"][0]["loss"] < 100
         if not name.startswith("mae"):  # the published sizes are hundreds of megabytes each

@@ -27,19 +27,28 @@ def step_of(run):
     return json.loads((run / "run.json").read_text())["step"] if (run / "run.json").exists() else 0
 
 
+SAVING_AT_ONCE = """
+from ocl_nb.cli.commands import main
+from ocl_nb.training import loop
+loop.LEAST_SECONDS_BETWEEN_PAUSES = 0
+main()
+"""
+
+
 @pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
-    arguments = ["train", "slotaug-tetrominoes", "--data", PICTURE.parent, "--steps", "150", "-o"]
+    """The run that is killed saves its first step, so that no machine finishes it unsaved."""
+    options = "--data", PICTURE.parent, "--steps", "40", "--set", "batch_size=2"
+    arguments = ["train", "slotaug-tetrominoes", *options, "-o"]
     assert cli(*arguments, tmp_path / "whole").returncode == 0
 
     killed = tmp_path / "killed"
-    with subprocess.Popen(
-        [sys.executable, "-m", "ocl_nb", *arguments, killed], cwd=ROOT
-    ) as process:
+    command = [sys.executable, "-c", SAVING_AT_ONCE, *arguments, killed]
+    with subprocess.Popen(command, cwd=ROOT) as process:
         while step_of(killed) == 0 and process.poll() is None:
-            time.sleep(0.05)
+            time.sleep(0.01)
         process.kill()
-    assert 0 < step_of(killed) < 150
+    assert 0 < step_of(killed) < 40
     assert cli(*arguments, killed).returncode == 0
 
     whole, resumed = (ocl_nb.load(tmp_path / name).state_dict() for name in ("whole", "killed"))
@@ -50,7 +59,7 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_every_recipe_takes_a_step_and_loads(tmp_path, monkeypatch, recipe):
     monkeypatch.setattr("ocl_nb.zoo.own_data.VALIDATION_PICTURES", 1)
-    trained = ocl_nb.train(recipe, tmp_path, steps=1)
+    trained = ocl_nb.train(recipe, tmp_path, steps=1, settings={"batch_size": 1})
     torch.testing.assert_close(ocl_nb.load(tmp_path).state_dict(), trained.state_dict())
     assert 0 < json.loads((tmp_path / "run.json").read_text())["losses"][0]["loss"] < 1e4
 
