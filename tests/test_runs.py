@@ -61,7 +61,8 @@ def test_every_recipe_takes_a_step_and_loads(tmp_path, monkeypatch, recipe):
     monkeypatch.setattr("ocl_nb.zoo.own_data.VALIDATION_PICTURES", 1)
     trained = ocl_nb.train(recipe, tmp_path, steps=1, settings={"batch_size": 1})
     torch.testing.assert_close(ocl_nb.load(tmp_path).state_dict(), trained.state_dict())
-    assert 0 < json.loads((tmp_path / "run.json").read_text())["losses"][0]["loss"] < 1e4
+    loss = json.loads((tmp_path / "run.json").read_text())["losses"][0]["loss"]
+    assert 0 < abs(loss) < 1e4  # a negative log-likelihood may be below zero
 
 
 @pytest.mark.slow

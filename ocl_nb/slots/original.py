@@ -96,10 +96,11 @@ class TaperedDecoder(BroadcastDecoder):
         self.net[-1] = OutputLayer(widths[-1], 4, 3)
         self.net.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def forward(
-        self, slots: Tensor, points: Tensor | None = None, extent: Extent = (1, 1)
-    ) -> DecoderOutput:
-        return super().forward(slots, points)  # always the whole square
+    def maps(self, slots: Tensor, extent: Extent) -> Tensor:
+        return super().maps(slots, (1, 1))  # always the whole square
+
+    def read(self, maps: Tensor, points: Tensor | None, extent: Extent) -> DecoderOutput:
+        return super().read(maps, points, (1, 1))
 
 # %% ../../nbs/slots/11_original.ipynb #bc0fc946
 @dataclass(frozen=True)

@@ -57,7 +57,8 @@ def side_by_side[T](tasks: Iterable[Task[T]], device: torch.device, width: int) 
                     next(task)
             except StopIteration as end:
                 del running[number]
-                gc.collect()  # its CUDA graph must go before another is recorded on its stream
+                if stream:
+                    gc.collect()  # its CUDA graph must go before another is recorded there
                 yield end.value
             except KeyboardInterrupt:  # the others still have to save
                 del running[number]

@@ -32,7 +32,8 @@ def plot_curves(
 ) -> Image.Image:
     """One chart per title, and one line and colour per name.
 
-    The charts named in `log` get a logarithmic y axis. With `log_x`, all get a logarithmic x axis.
+    The charts named in `log` get a logarithmic y axis, unless they have negative values. With
+    `log_x`, all get a logarithmic x axis.
     """
     names = dict.fromkeys(name for lines in charts.values() for name in lines)
     colours = dict(zip(names, cycle(PALETTE[1:]), strict=False))
@@ -43,7 +44,7 @@ def plot_curves(
         if log_x:
             axes.set_xscale("log")
         if title in log:
-            axes.set_yscale("log", nonpositive="mask")
+            _logarithmic(axes, [value for _, y in charts[title].values() for value in y])
         if charts[title]:
             below: dict[str, Any] = {
                 "loc": "upper center",
@@ -56,6 +57,12 @@ def plot_curves(
 
     legend_rows = math.ceil(max(map(len, charts.values())) / 3)
     return _side_by_side(charts, xlabel, draw, height=2.7 + 0.2 * legend_rows)
+
+
+def _logarithmic(axes: Axes, values: Sequence[float]) -> None:
+    """A negative log-likelihood can fall below zero, which a logarithmic axis would hide."""
+    if min(values, default=0) >= 0 and any(values):
+        axes.set_yscale("log", nonpositive="mask")
 
 
 def plot_points(charts: Mapping[str, Curve], xlabel: str) -> Image.Image:

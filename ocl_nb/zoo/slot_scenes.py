@@ -29,6 +29,7 @@ from ..editing.painters import Abilities, Box, Layer, Shadow, enlarge, warp_pict
 from ..editing.scene import Scene
 from ..slots.attention import Binding
 from ..slots.augmentation import Extent, cell_centres
+from ..slots.decoders import BroadcastDecoder
 from ..slots.fast.model import FastSlotAug
 from ..slots.fast.poses import split_pose
 from ..slots.instructions import Ranges, instruction
@@ -37,19 +38,23 @@ from .adapters import MaskAdapter, with_slot_count_checked
 from .restyler import STYLES, style_code
 
 # %% ../../nbs/zoo/09_slot_scenes.ipynb #10c6ea63
+def _around(found: tuple[slice, ...]) -> tuple[slice, ...]:
+    return tuple(slice(max(0, each.start - 1), each.stop + 1) for each in found)
+
+
 def fold_crumbs(labels: Tensor, share: float = 5e-4) -> Tensor:
-    tidy, frame = labels.numpy().copy(), Box.of(labels)
+    tidy = labels.numpy().copy()
     for label, found in enumerate(ndimage.find_objects(tidy), start=1):
         if found is None:
             continue
-        box = Box(found[1].start, found[0].start, found[1].stop, found[0].stop).grown(1) & frame
-        near = tidy[box.top : box.bottom, box.left : box.right]
+        near = tidy[_around(found)]
         patches, _ = ndimage.label(near == label)
-        areas = np.bincount(patches.ravel())
-        for patch in 1 + np.flatnonzero(areas[1:] < share * tidy.size):
-            crumb = patches == patch
-            around = near[ndimage.binary_dilation(crumb) & ~crumb]
-            near[crumb] = np.bincount(around[around > 0], minlength=1).argmax()
+        areas, boxes = np.bincount(patches.ravel())[1:], ndimage.find_objects(patches)
+        for patch in np.flatnonzero(areas < share * tidy.size):
+            box = _around(boxes[patch])  # an untrained model leaves thousands, so look no further
+            crumb = patches[box] == patch + 1
+            around = near[box][ndimage.binary_dilation(crumb) & ~crumb]
+            near[box][crumb] = np.bincount(around[around > 0], minlength=1).argmax()
     return torch.from_numpy(tidy)
 
 # %% ../../nbs/zoo/09_slot_scenes.ipynb #6107d1fd
@@ -97,6 +102,7 @@ class SlotPainter:
         self.unit = frame.right / 2 / extent[0]  # pixels per unit of view coordinates
         self.middle = torch.tensor([frame.right - 1, frame.bottom - 1]) / 2
         self.sketch = lru_cache(maxsize=32)(self._sketch)
+        self.backdrop, self.maps = slots[0], lru_cache(maxsize=2)(self._maps)
         self.unedited = {
             k: s for k in range(1, len(slots)) if not (s := self.sketch(k, Edit())).box.empty
         }
@@ -175,6 +181,9 @@ class SlotPainter:
     def _window(self, slot: Tensor) -> Box:
         return self.frame
 
+    def _maps(self, slot: Tensor) -> Tensor:
+        return self.model.decoder.maps(slot[None, None], self.extent)
+
     def _decode_background(self, slot: Tensor) -> Tensor:
         return self._decode(slot, self.frame, FINE)[:3]
 
@@ -182,10 +191,12 @@ class SlotPainter:
     def _decode(self, slot: Tensor, box: Box, most: int) -> Tensor:
         """Colours, logit and shade (5, rows, columns). The logit is against the background's."""
         points, size = self._points(box, 192)  # the window is the whole picture, whatever `most` is
+        decoder, pair = self.model.decoder, (self.backdrop, slot)
         with low_precision(slot.device):
-            drawn = self.model.decoder(
-                torch.stack([self.slots[0], slot])[None], points, self.extent
-            )
+            if type(decoder).forward is BroadcastDecoder.forward:  # one drawing has every pixel
+                drawn = decoder.read(torch.cat([*map(self.maps, pair)], 1), points, self.extent)
+            else:
+                drawn = decoder(torch.stack(pair)[None], points, self.extent)
         logits = (drawn.logits[0, 1] - drawn.logits[0, 0])[None]
         return (
             torch.cat([drawn.colours[0, 1].T, logits, torch.ones_like(logits)])
