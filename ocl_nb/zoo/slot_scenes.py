@@ -11,7 +11,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import torch
@@ -182,7 +182,7 @@ class SlotPainter:
         return self.frame
 
     def _maps(self, slot: Tensor) -> Tensor:
-        return self.model.decoder.maps(slot[None, None], self.extent)
+        return cast(BroadcastDecoder, self.model.decoder).maps(slot[None, None], self.extent)
 
     def _decode_background(self, slot: Tensor) -> Tensor:
         return self._decode(slot, self.frame, FINE)[:3]
@@ -191,7 +191,8 @@ class SlotPainter:
     def _decode(self, slot: Tensor, box: Box, most: int) -> Tensor:
         """Colours, logit and shade (5, rows, columns). The logit is against the background's."""
         points, size = self._points(box, 192)  # the window is the whole picture, whatever `most` is
-        decoder, pair = self.model.decoder, (self.backdrop, slot)
+        decoder: Any = self.model.decoder
+        pair = self.backdrop, slot
         with low_precision(slot.device):
             if type(decoder).forward is BroadcastDecoder.forward:  # one drawing has every pixel
                 drawn = decoder.read(torch.cat([*map(self.maps, pair)], 1), points, self.extent)
