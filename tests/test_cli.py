@@ -40,7 +40,9 @@ def test_training_needs_no_notebook_library(tmp_path):
         "from ocl_nb.cli.commands import main;"
         "main(['train', 'slotaug-tetrominoes', '--steps', '1', '-o', sys.argv[1]])"
     )
-    subprocess.run([sys.executable, "-c", script, tmp_path], check=True, cwd=ROOT)
+    command = [sys.executable, "-c", script, tmp_path]
+    done = subprocess.run(command, check=True, cwd=ROOT, capture_output=True, text=True)
+    assert "leaked" not in done.stderr  # as Triton says at exit, where torch comes with it
     names = {path.name for path in tmp_path.iterdir()}
     assert names == {
         "checkpoint.safetensors",

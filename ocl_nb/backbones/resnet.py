@@ -8,6 +8,8 @@ __all__ = ['BasicBlock', 'ResNet34']
 # %% ../../nbs/backbones/01_resnet.ipynb #720a8d08
 from torch import Tensor, nn
 
+from ..core.winograd import Convolution
+
 # %% ../../nbs/backbones/01_resnet.ipynb #32f31519
 class BasicBlock(nn.Module):
     def __init__(self, inputs: int, width: int, stride: int) -> None:
@@ -16,7 +18,7 @@ class BasicBlock(nn.Module):
             nn.Conv2d(inputs, width, 3, stride, 1, bias=False),
             nn.BatchNorm2d(width),
             nn.ReLU(),
-            nn.Conv2d(width, width, 3, 1, 1, bias=False),
+            Convolution(width, width, 3, bias=False),
             nn.BatchNorm2d(width),
         )
         nn.init.zeros_(self.body[-1].weight)  # type: ignore[arg-type]

@@ -12,6 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..core.grids import centre_of_mass
+from ..core.winograd import Convolution
 from ..slots.attention import Binding, KeysValues, SlotAttention, compete
 from ..slots.decoders import BroadcastDecoder
 from ..slots.encoders import Features
@@ -96,4 +97,7 @@ def reference_form(model: SlotAug) -> SlotAug:
     """A copy of `model`, with the same weights, that computes in the plain way."""
     twin = (PlainFastSlotAug if isinstance(model, FastSlotAug) else PlainSlotAug)(model.settings)
     twin.load_state_dict(model.state_dict(), strict=False)  # it needs no add-ons
+    for module in twin.modules():
+        if isinstance(module, Convolution):
+            module.rearranged = False
     return twin.train(model.training).to(model.device, memory_format=torch.contiguous_format)  # type: ignore[call-overload]

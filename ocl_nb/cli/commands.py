@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['model_option', 'set_option', 'anyway_option', 'crowd_option', 'Echo', 'Commands', 'going_on', 'number_pair', 'target',
-           'setting', 'loaded', 'by', 'export_option', 'main', 'models', 'segment', 'edit', 'track', 'train',
-           'evaluate', 'reproduce', 'queue', 'bench']
+           'setting', 'loaded', 'by', 'export_option', 'skip_last_collection', 'main', 'models', 'segment', 'edit',
+           'track', 'train', 'evaluate', 'reproduce', 'queue', 'bench']
 
 # %% ../../nbs/cli/01_commands.ipynb #81eb9b80
 import atexit
@@ -143,11 +143,17 @@ crowd_option = click.option(
 )
 
 # %% ../../nbs/cli/01_commands.ipynb #d8fb3b14
+def skip_last_collection() -> None:
+    """Collecting torch's objects at exit is slow. But Triton reports any of its own that remain."""
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(ocl_nb.__version__, prog_name="ocl-nb")
 def main() -> None:
     """Find and edit the objects in a picture, with models trained without labels."""
-    atexit.register(gc.freeze)  # skip the slow garbage collection of torch at exit
+    atexit.register(skip_last_collection)
 
 
 @main.command()

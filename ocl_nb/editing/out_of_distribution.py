@@ -50,8 +50,8 @@ def familiarity(
 ) -> Familiarity:
     """How far `picture` (3, H, W) is from the model's domain, given the model's `summary` of it.
 
-    If the `usual` median brightness of its pictures is given, only the two exposures that come
-    nearest to it are tried.
+    If the `usual` median brightness of its pictures is given, only the exposure that comes
+    nearest to it is tried.
     """
     if not model.domain or not model.tolerance or min(picture.shape[1:]) < 16:
         return Familiarity(0.0)
@@ -61,7 +61,7 @@ def familiarity(
     exposures = torch.tensor(EXPOSURES)
     if usual:
         misses = (exposures * rgb[:, ::4, ::4].median() / usual).log().abs()
-        exposures = exposures[misses.argsort()[:2]]
+        exposures = exposures[misses.argmin()[None]]
     copies = (exposures.view(-1, 1, 1, 1) * rgb).clamp(max=1)
     best, index = (model.domain.ood_score(model.summary(copies)) / model.tolerance).min(0)
     if best > RESCUE:

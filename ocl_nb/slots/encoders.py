@@ -11,12 +11,13 @@ from dataclasses import dataclass
 from torch import Tensor, nn
 
 from ..core.layers import mlp
+from ..core.winograd import Convolution
 from .augmentation import Extent, cell_centres
 
 # %% ../../nbs/slots/01_encoders.ipynb #8c962468
 def plain_backbone(width: int) -> nn.Sequential:
     """Four 5x5 convolutions, with no stride."""
-    layers = [nn.Conv2d(inputs, width, 5, padding=2) for inputs in (3, width, width, width)]
+    layers = [Convolution(inputs, width, 5) for inputs in (3, width, width, width)]
     return nn.Sequential(*[part for layer in layers for part in (layer, nn.ReLU())])
 
 # %% ../../nbs/slots/01_encoders.ipynb #62be46e1

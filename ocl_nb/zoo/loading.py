@@ -17,7 +17,8 @@ from typing import Any, get_type_hints
 import torch
 from torch import Tensor, nn
 
-from ..core.devices import best_device, seeded
+from ..core.devices import best_device, low_precision, seeded
+from ..core.domain import summarise
 from ..core.errors import InputError
 from ..core.model import Model, Output
 from ..core.pictures import Picture, check_images, read_picture, to_image
@@ -32,6 +33,7 @@ from .adapters import frames_of
 from .cards import WEIGHTS, cards
 from .recipes import ARCHITECTURES, adapt, build
 from .restyler import Restyler
+from .slot_scenes import PosedSlotAdapter
 
 # %% ../../nbs/zoo/03_loading.ipynb #6aaba2f5
 ADD_ONS: dict[str, Callable[[Any], nn.Module]] = {  # from the settings of the frozen model
@@ -104,6 +106,11 @@ LIMITS = {"slotaug-clevr": DOUBT, "psgnet-playroom": 0.68}
 BRIGHTNESS = {"slotaug-clevr": 0.45}  # the median of a CLEVR picture, which is its grey floor
 
 
+def _reduced(picture: Tensor) -> Tensor:
+    step = min(picture.shape[1:]) // 480
+    return read_picture(to_image(picture).reduce(step)) if step > 1 else picture
+
+
 class Automatic(Model):
     architecture = "automatic"
 
@@ -120,13 +127,14 @@ class Automatic(Model):
         self.settings, self.loaded = settings, dict[str, Model]()
         self.anchor = nn.Parameter(torch.zeros(()), requires_grad=False)  # it follows `.to(device)`
 
-    def choose(self, picture: Tensor, specialist: str) -> tuple[str, Model]:
+    @torch.no_grad()
+    def choose(
+        self, picture: Tensor, specialist: str, summary: Tensor | None = None
+    ) -> tuple[str, Model]:
         """The model `specialist` if `picture` is well inside its domain, or else psgnet-photo."""
-        model = self._shipped(specialist)
-        small = read_picture(to_image(picture).reduce(max(1, min(picture.shape[1:]) // 480)))
-        with torch.no_grad():
-            summary = model.summary(small[None] / 255)
-            known = familiarity(model, small, summary, BRIGHTNESS.get(specialist))
+        model, small = self._shipped(specialist), _reduced(picture)
+        summary = model.summary(small[None] / 255) if summary is None else summary
+        known = familiarity(model, small, summary, BRIGHTNESS.get(specialist))
         familiar = known.excess <= LIMITS[specialist]
         return (specialist, model) if familiar else ("psgnet-photo", self._shipped("psgnet-photo"))
 
@@ -136,7 +144,12 @@ class Automatic(Model):
         return self.choose(first, "slotaug-clevr")[1](images)
 
     def parse(self, picture: Picture) -> Scene:
-        name, model = self.choose(pixels := read_picture(picture), "slotaug-clevr")
+        pixels, slotaug = read_picture(picture), self._shipped("slotaug-clevr")
+        with torch.no_grad(), low_precision(self.device):
+            features = slotaug.encode((small := _reduced(pixels))[None] / 255)
+        name, model = self.choose(small, "slotaug-clevr", summarise(features.maps))
+        if name == "slotaug-clevr" and small is pixels:  # the features serve a second time
+            return self._signed(PosedSlotAdapter().parse(slotaug, pixels, features), name)
         return self._signed(model.parse(pixels), name)
 
     def track(self, frames: Any) -> Iterator[Scene]:

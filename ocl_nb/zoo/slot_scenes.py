@@ -30,6 +30,7 @@ from ..editing.scene import Scene
 from ..slots.attention import Binding
 from ..slots.augmentation import Extent, cell_centres
 from ..slots.decoders import BroadcastDecoder
+from ..slots.encoders import Features
 from ..slots.fast.model import FastSlotAug
 from ..slots.fast.poses import split_pose
 from ..slots.instructions import Ranges, instruction
@@ -314,11 +315,12 @@ class SlotAdapter(MaskAdapter):
     painter: ClassVar[type[SlotPainter]] = SlotPainter
 
     @torch.no_grad()
-    def parse(self, model: SlotAug, picture: Picture) -> Scene:
+    def parse(self, model: SlotAug, picture: Picture, features: Features | None = None) -> Scene:
+        """A caller that has encoded the picture already may pass its `features`."""
         image = read_picture(picture)
         rgb, extent = image[None] / 255, model.extent(image.shape[1], image.shape[2])
         with low_precision(model.device):
-            features = model.encode(rgb)
+            features = features or model.encode(rgb)
         known = familiarity(model, image, summarise(features.maps))
         with low_precision(model.device):
             if known.exposure != 1:

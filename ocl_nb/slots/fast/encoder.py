@@ -11,6 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ...backbones.dinov2 import WIDTH, dino
+from ...core.winograd import Convolution
 from ..encoders import Encoder
 
 # %% ../../../nbs/slots/fast/01_encoder.ipynb #a8587a3a
@@ -22,9 +23,9 @@ class Residual(nn.Module):
         self.body = nn.Sequential(
             nn.GroupNorm(8, width),
             nn.ReLU(),
-            nn.Conv2d(width, width, 3, padding=1),
+            Convolution(width, width, 3),
             nn.ReLU(),
-            nn.Conv2d(width, width, 3, padding=1),
+            Convolution(width, width, 3),
         )
 
     def forward(self, maps: Tensor) -> Tensor:
