@@ -159,10 +159,12 @@ class Dino:
     def salience(self, tokens: Tensor) -> Tensor:
         attention = self.blocks[-1].self_attention
         assert attention is not None
-        tokens = attention.norm(tokens)
-        query, keys = attention.queries(tokens[:, :1]), attention.keys_values(tokens)[..., :WIDTH]
-        logits = (query.float() * keys).unflatten(2, (HEADS, -1)).sum(3) / (WIDTH / HEADS) ** 0.5
-        shares = logits.softmax(1)[:, 1:].mean(2)
+        tokens, keys = attention.norm(tokens), attention.keys_values.weight[:WIDTH]
+        with torch.autocast(tokens.device.type, enabled=False):
+            query = attention.queries(tokens[:, 0]) * (WIDTH / HEADS) ** -0.5
+            # One query is cheaper to project back than all the tokens are to project to keys.
+            probes = (query[..., None] * keys).unflatten(1, (HEADS, -1)).sum(2)
+            shares = (tokens @ probes.mT).softmax(1)[:, 1:].mean(2)
         return shares / shares.mean(1, keepdim=True)
 
 

@@ -64,8 +64,24 @@ class Source:
         self.step = max(1, round(unit / 70) // 2)  # how many times smaller its miniature is
         # By how many pixels a mask's outline may be wrong.
         self.fringe = max(1, round(2 * unit / self.abilities.resolution))
-        self.boxes, self.centres = _measure(labels.numpy())
         self.memory: dict[Any, dict] = {}
+
+    @cached_property
+    def boxes(self) -> dict[int, Box]:
+        """The box of each label that occurs, except 0."""
+        found = enumerate(ndimage.find_objects(self.labels.numpy()), start=1)
+        return {k: Box(w[1].start, w[0].start, w[1].stop, w[0].stop) for k, w in found if w}
+
+    @cached_property
+    def centres(self) -> dict[int, Point]:
+        """The centre of mass of each label in `boxes`."""
+        centres = {}
+        for label, box in self.boxes.items():
+            mine = box.view(self.labels).numpy() == label
+            x = np.average(np.arange(box.left, box.right), weights=mine.sum(0))
+            y = np.average(np.arange(box.top, box.bottom), weights=mine.sum(1))
+            centres[label] = float(x), float(y)
+        return centres
 
     @property
     def can_draw(self) -> bool:
@@ -140,18 +156,3 @@ class ReducedPainter:
 
     def _full(self, edit: Edit) -> Edit:
         return replace(edit, move=(edit.move[0] * self.step, edit.move[1] * self.step))
-
-
-def _measure(labels: np.ndarray) -> tuple[dict[int, Box], dict[int, Point]]:
-    """The box and the centre of mass of each label that occurs, except 0."""
-    boxes, centres = {}, {}
-    for label, window in enumerate(ndimage.find_objects(labels), start=1):
-        if window is not None:
-            rows, columns = window
-            boxes[label] = Box(columns.start, rows.start, columns.stop, rows.stop)
-            x, y = (
-                np.average(np.r_[span], weights=(labels[window] == label).sum(axis))
-                for axis, span in enumerate((columns, rows))
-            )
-            centres[label] = float(x), float(y)
-    return boxes, centres

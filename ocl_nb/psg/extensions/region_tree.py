@@ -10,6 +10,8 @@ __all__ = ['AREA_POWER', 'BOUNDARY_POWER', 'agglomerate', 'Hierarchy', 'largest_
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from heapq import heapify, heappop, heappush
+from itertools import repeat
 from typing import Self
 
 import numpy as np
@@ -34,32 +36,41 @@ def agglomerate(gram: np.ndarray, grid: tuple[int, int]) -> tuple[np.ndarray, np
     `grid` is the patches' (rows, columns). Join i makes the node N + i. Returns each join's
     children (N - 1, 2) and its cost (N - 1,), raised to the highest cost so far.
     """
-    gram, count = gram.copy(), len(gram)
-    index = np.arange(count).reshape(grid)
+    count, index = len(gram), np.arange(len(gram)).reshape(grid)
+    gram = np.pad(gram, ((0, 0), (0, 16)))[:, :count]  # a copy, whose columns suit the cache
     first = np.concatenate([index[:, :-1].ravel(), index[:-1].ravel()])  # each pair of neighbours
     second = np.concatenate([index[:, 1:].ravel(), index[1:].ravel()])
-    boundary = np.maximum(1 - gram[first, second], 1e-5)
-    costs = boundary * (boundary / boundary.mean()) ** BOUNDARY_POWER * (0.5 / count) ** AREA_POWER
-    boundary /= boundary.mean()
-    nodes, areas, lengths = np.arange(count), np.full(count, 1 / count), np.ones(count)
+    unlike = np.maximum(1 - gram[first, second], 1e-5)
+    strengths = unlike / unlike.mean() if count > 1 else unlike
+    costs = unlike * (0.5 / count) ** AREA_POWER * strengths**BOUNDARY_POWER
+    # For each region and each of its neighbours: their boundary's total strength, and its length.
+    boundaries: list[dict[int, tuple[float, int]]] = [{} for _ in range(count)]
+    heap = list(zip(costs.tolist(), first.tolist(), second.tolist(), repeat(0)))
+    for (_, a, b, _), strength in zip(heap, strengths.tolist(), strict=True):
+        boundaries[a][b] = boundaries[b][a] = strength, 1
+    heapify(heap)
+    nodes, areas, norms = list(range(count)), [1 / count] * count, [1.0] * count
+    changed = [0] * count  # the last join that each region took part in, counting from 1
     children, paid = np.zeros((count - 1, 2), np.int64), np.zeros(count - 1)
-    for join in range(count - 1):
-        a, b = first[cheapest := costs.argmin()], second[cheapest]  # `a` will stand for both
-        children[join], paid[join], nodes[a] = (nodes[a], nodes[b]), costs[cheapest], count + join
-        lengths[a] = math.sqrt(lengths[a] ** 2 + lengths[b] ** 2 + 2 * gram[a, b])
+    for join in range(1, count):
+        cost, a, b, priced = heappop(heap)
+        while changed[a] > priced or changed[b] > priced:
+            cost, a, b, priced = heappop(heap)
+        children[join - 1], paid[join - 1] = sorted((nodes[a], nodes[b])), cost
+        nodes[a], changed[a], changed[b] = count + join - 1, join, join  # `a` now stands for both
+        norms[a] = math.sqrt(norms[a] ** 2 + norms[b] ** 2 + 2 * gram.item(a, b))
         areas[a] += areas[b]
         gram[a] += gram[b]
-        gram[:, a], first[first == b], second[second == b] = gram[a], a, a
-        (pairs,) = ((first == a) | (second == a)).nonzero()
-        others = first[pairs] + second[pairs] - a
-        unlike = np.maximum(1 - gram[a, others] / (lengths[a] * lengths[others]), 1e-5)
-        size = areas[a] * areas[others] / (areas[a] + areas[others])
-        strength = np.bincount(others, boundary[pairs])[others] / np.bincount(others)[others]
-        cost = unlike * size**AREA_POWER * strength**BOUNDARY_POWER
-        costs[pairs] = np.where(others == a, np.inf, cost)
-        if join % 64 == 63:  # forget the pairs that now lie inside one region
-            apart = first != second
-            first, second, boundary, costs = (x[apart] for x in (first, second, boundary, costs))
+        gram[:, a] = gram[a]
+        del boundaries[a][b], boundaries[b][a]
+        for other, (strength, length) in boundaries[b].items():
+            own = boundaries[a].get(other, (0, 0))
+            boundaries[a][other] = boundaries[other][a] = strength + own[0], length + own[1]
+            del boundaries[other][b]
+        for other, (strength, length) in boundaries[a].items():
+            cost = max(1 - gram.item(a, other) / (norms[a] * norms[other]), 1e-5)
+            cost *= (areas[a] * areas[other] / (areas[a] + areas[other])) ** AREA_POWER
+            heappush(heap, (cost * (strength / length) ** BOUNDARY_POWER, a, other, join))
     return children, np.maximum.accumulate(paid)
 
 # %% ../../../nbs/psg/extensions/05_region_tree.ipynb #dd45a004
