@@ -1659,6 +1659,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                                    'ocl_nb/experiments/runner/queue.py'),
                                                  'ocl_nb.experiments.runner.queue.Owed.is_done': ( 'experiments/runner/queue.html#owed.is_done',
                                                                                                    'ocl_nb/experiments/runner/queue.py'),
+                                                 'ocl_nb.experiments.runner.queue.Owed.take_published': ( 'experiments/runner/queue.html#owed.take_published',
+                                                                                                          'ocl_nb/experiments/runner/queue.py'),
                                                  'ocl_nb.experiments.runner.queue._start': ( 'experiments/runner/queue.html#_start',
                                                                                              'ocl_nb/experiments/runner/queue.py'),
                                                  'ocl_nb.experiments.runner.queue.work': ( 'experiments/runner/queue.html#work',

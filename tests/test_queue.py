@@ -7,6 +7,7 @@ from conftest import cli, run
 from ocl_nb.core.errors import InputError
 from ocl_nb.experiments.runner.budgets import BUDGETS
 from ocl_nb.experiments.runner.queue import OWED, Owed, work
+from ocl_nb.experiments.runner.results import PUBLISHED, Result
 from ocl_nb.experiments.runner.store import RunStore
 from ocl_nb.training.storage import CHECKPOINT, load_tensors
 
@@ -23,6 +24,16 @@ def test_the_long_budget_trains_for_longer(tmp_path):
         before, after = (r[name].plan.steps * r[name].plan.batch_size for r in (short, long))
         assert after > 4 * before
     assert not any(run.minutes for run in long.values())  # the same steps on any device
+
+
+def test_a_job_starts_from_published_measurements_and_keeps_its_own(tmp_path):
+    job = Owed("job", "", ("quickshift",), budget="laptop")
+    job.take_published(tmp_path)
+    result = Result.open(tmp_path / "results", "quickshift", "laptop")
+    assert result.entries == Result.open(PUBLISHED, "quickshift", "laptop").entries
+    result.add("mine", 0, {"values": {}})
+    job.take_published(tmp_path)
+    assert "mine" in Result.open(tmp_path / "results", "quickshift", "laptop").entries
 
 
 @pytest.mark.slow

@@ -7,6 +7,7 @@ __all__ = ['OWED', 'Owed', 'work']
 
 # %% ../../../nbs/experiments/runner/09_queue.ipynb #a247bdfe
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -18,7 +19,7 @@ import torch
 
 from ...core.errors import InputError, require_positive
 from ...core.files import sole_writer
-from .results import best_result
+from .results import PUBLISHED, best_result
 from ...training.storage import open_run
 
 # %% ../../../nbs/experiments/runner/09_queue.ipynb #62272a18
@@ -38,6 +39,14 @@ class Owed:
             return ["train", *self.train, "-o", run]
         places = ["--runs", run, "--results", str(folder / "results")]
         return ["reproduce", *self.experiments, "--budget", self.budget, *places]
+
+    def take_published(self, folder: Path) -> None:
+        """Start from whatever the project has measured at this budget, unless already started."""
+        for name in self.experiments:
+            if not any((folder / "results").glob(pattern := f"{name}.{self.budget}.*")):
+                (folder / "results").mkdir(exist_ok=True)
+                for path in PUBLISHED.glob(pattern):
+                    shutil.copy(path, folder / "results")
 
     def is_done(self, folder: Path) -> bool:
         if not self.train:
@@ -88,6 +97,7 @@ def work(
             while (waiting or running) and time.monotonic() < deadline:
                 if waiting and len(running) < workers:
                     job = waiting.pop(0)
+                    job.take_published(folder)
                     running[job] = _start(job, folder, threads)
                     yield f"{job.name}: started"
                 for job in [job for job, process in running.items() if process.poll() is not None]:
