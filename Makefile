@@ -16,6 +16,8 @@ test check slow-notebooks slow-tests refresh: export OCL_NB_RUNS := $(CURDIR)/.v
 demo: $(READY)  ## take a picture apart, and edit one of its objects
 	$(BIN)/python -m ocl_nb.cli.demo data/clevr/000.png demo/demo.png
 
+# The notebooks import torch first, which is too early for ocl_nb to set this; see nbs/zoo/00_index.
+lab: export GOMP_SPINCOUNT ?= 1000
 lab: $(READY)  ## open the tour in JupyterLab
 	$(BIN)/jupyter lab --allow-root nbs/index.ipynb
 

@@ -8,6 +8,7 @@ __all__ = ['InputError', 'Model', 'Output', 'Sample', 'Scene', 'TooFewSlots', 'U
            'load', 'score', 'train']
 
 # %% ../nbs/zoo/00_index.ipynb #c488c6ac
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -60,3 +61,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'ocl_nb' has no attribute {name!r}")
     return getattr(import_module(f"ocl_nb.{_HOMES[name]}"), name)
+
+# %% ../nbs/zoo/00_index.ipynb #84aa0289
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")

@@ -48,7 +48,13 @@ def bench(device: torch.device, folder: Path, suite: str | None = None) -> Itera
 def _inference_groups() -> list[Iterator[Row]]:
     rendered = [inference.slotaug_rows(), inference.editor_rows(), inference.psgnet_rows()]
     real = [photograph_rows(), large_photograph_rows(), tracking_rows()]
-    return [*rendered, *real, inference.metric_rows(), inference.command_rows()]
+    return [
+        *rendered,
+        *real,
+        inference.busy_rows(),
+        inference.metric_rows(),
+        inference.command_rows(),
+    ]
 
 
 def speed_table(folder: Path, device: str, expected: tuple[str, ...] = ()) -> Table:
