@@ -58,54 +58,37 @@ def plan_of(recipe: str, device: torch.device) -> Plan:
 
 
 def step_rows(device: torch.device) -> Iterator[Row]:
-    def per_picture(
-        model: Any, plan: Plan, size: tuple[int, int] = (240, 320), late: bool = False
-    ) -> float:
-        pictures = generate("clevr6", plan.batch_size, "train", size, device, ["image"])
-        step = partial(Stepper(model.to(device), pictures, plan), late * (plan.steps - 1))
-        return (
-            typical(step, (5 if plan is fast else 2) * (5 if device.type == "cuda" else 1))
-            / plan.batch_size
-        )
+    def per_picture(*sides: tuple[Any, Plan], late: bool = False) -> list[float]:
+        calls = []
+        for model, plan in sides:
+            size = (192, 192) if plan is fast and model.settings.view == 1 else (240, 320)
+            pictures = generate("clevr6", plan.batch_size, "train", size, device, ["image"])
+            step = partial(Stepper(model.to(device), pictures, plan), late * (plan.steps - 1))
+            calls.append([step] * (12 if device.type == "cuda" else 2))
+        taken = race(*calls, rounds=4 if sides[0][1] is fast else 2)
+        return [each / plan.batch_size for each, (_, plan) in zip(taken, sides, strict=True)]
 
-    def eager(plan: Plan, bf16: bool = False) -> Plan:
-        return replace(plan, bf16=bf16, compile=False, cuda_graph=False)
+    def plainly(model: Any, plan: Plan, bf16: bool = False) -> tuple[Any, Plan]:
+        return reference_form(model), replace(plan, bf16=bf16, compile=False, cuda_graph=False)
 
     paper, fast = (plan_of(name, device) for name in ("slotaug-clevr-paper", "slotaug-clevr"))
-    model: Any = SlotAug(RECIPES["slotaug-clevr-paper"].settings)
-    what, ours = "training the `paper` preset, per picture", per_picture(model, paper)
-    yield Row(
-        what, ours, "written plainly, float32", per_picture(reference_form(model), eager(paper)), 2
-    )
-    autocast = per_picture(reference_form(model), eager(paper, bf16=True))
+    published = SlotAug(RECIPES["slotaug-clevr-paper"].settings), paper
+    ours, plain, autocast = per_picture(published, plainly(*published), plainly(*published, True))
+    what = "training the `paper` preset, per picture"
+    yield Row(what, ours, "written plainly, float32", plain, 2)
     yield Row(what, ours, "written plainly, under autocast", autocast, 2)
 
     settings = RECIPES["slotaug-clevr"].settings
-    baseline = ("the `paper` preset on the crop", autocast)
-    on_crop = per_picture(FastSlotAug(replace(settings, view=1.0)), fast, (192, 192))
-    yield Row("training `fast` on the crop, per picture", on_crop, *baseline)
-    model = FastSlotAug(settings)
-    yield Row(
-        "training `fast` on the whole frame, per picture",
-        first := per_picture(model, fast),
-        *baseline,
-    )
+    models = FastSlotAug(replace(settings, view=1.0)), FastSlotAug(settings)
+    times = per_picture(*((model, fast) for model in models))
+    for where, taken in zip(("crop", "whole frame"), times, strict=True):
+        what = f"training `fast` on the {where}, per picture"
+        yield Row(what, taken, "the `paper` preset on the crop", autocast)
     if device.type == "cpu":
-        beside, trained = "written plainly, float32", load("slotaug-clevr", "cpu")
-        assert isinstance(trained, SlotAug)
-        yield Row(
-            "training `fast`, per picture, at the start",
-            first,
-            beside,
-            per_picture(reference_form(model), eager(fast)),
-            3,
-        )
-        late = (
-            per_picture(trained, fast, late=True),
-            beside,
-            per_picture(reference_form(trained), eager(fast), late=True),
-        )
-        yield Row("training `fast`, per picture, late in a run", *late, 3)
+        for late, model in ((False, FastSlotAug(settings)), (True, load("slotaug-clevr", "cpu"))):
+            ours, plain = per_picture((model, fast), plainly(model, fast), late=late)
+            what = f"training `fast`, per picture, {'late in a run' if late else 'at the start'}"
+            yield Row(what, ours, "written plainly, float32", plain, 3)
 
 # %% ../../nbs/benchmarks/04_training.ipynb #af6c0321
 def psgnet_step_rows(device: torch.device, times: int = 10) -> Iterator[Row]:
