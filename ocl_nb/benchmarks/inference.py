@@ -143,7 +143,8 @@ print(typical(lambda: model.parse(picture), 5))
 def busy_rows() -> Iterator[Row]:
     with ExitStack() as programs:
         for _ in range(max(1, torch.get_num_threads() // 2)):
-            busy = subprocess.Popen([sys.executable, "-c", "while True: pass"])
+            spin = [sys.executable, "-c", "while True: pass"]
+            busy = subprocess.Popen(spin, start_new_session=True)  # scheduled as a program apart
             programs.enter_context(busy)
             programs.callback(busy.kill)
         for name, data in (("slotaug-clevr", "clevr6"), ("psgnet-playroom", "playroom")):

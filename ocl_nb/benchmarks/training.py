@@ -61,7 +61,7 @@ def step_rows(device: torch.device) -> Iterator[Row]:
     def per_picture(*sides: tuple[Any, Plan], late: bool = False) -> list[float]:
         calls = []
         for model, plan in sides:
-            size = (192, 192) if plan is fast and model.settings.view == 1 else (240, 320)
+            size = (192, 192) if model.settings.view == 1 else (240, 320)  # the crop, or the frame
             pictures = generate("clevr6", plan.batch_size, "train", size, device, ["image"])
             step = partial(Stepper(model.to(device), pictures, plan), late * (plan.steps - 1))
             calls.append([step] * (12 if device.type == "cuda" else 2))
